@@ -88,7 +88,8 @@ APP_BASE_NAME=${0##*/}
 # Discard cd standard output in case $CDPATH is set (https://github.com/gradle/gradle/issues/25036)
 APP_HOME=$( cd -P "${APP_HOME:-./}" > /dev/null && printf '%s\n' "$PWD" ) || exit
 
-# This project's one addition to the generated script; keep it when upgrading the wrapper.
+# This project's additions to the generated script; keep them when upgrading the wrapper.
+. "$APP_HOME/gradle/wrapper/jdk.sh"
 . "$APP_HOME/gradle/wrapper/conda.sh"
 
 # Use the maximum available, or set MAX_FD != -1 to use that value.

@@ -42,4 +42,4 @@ jobs:
           name: test-logs
           path: |
             **/build/reports/tests
-            tests/build/clusters/*/*.log
+            tests/build/clusters/*/*/*.log

@@ -21,7 +21,8 @@ CREATE TABLE cart_reminders (
   'http.url' = 'http://localhost:8080/carts/{customer}/remind',
   'http.headers.Content-Type' = 'application/json',
   'format' = 'json',
-  'sink.schedule.lead-time' = '10 min'
+  'sink.schedule.lead-time' = '10 min',
+  'sink.schedule.max-lateness' = '1 d'
 );
 
 INSERT INTO cart_reminders

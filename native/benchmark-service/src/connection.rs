@@ -4,33 +4,32 @@ use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use h2::RecvStream;
 use h2::server::SendResponse;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, HeaderValue, Response};
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::{Instant, Sleep};
 
 use crate::ledger::{Ledger, Outcome};
+use crate::messages::Chunks;
+use crate::socket::Batching;
 use crate::{Result, SharedLedger};
 
 const MAX_STREAMS: u32 = 100;
 const STREAM_WINDOW: u32 = 1 << 20;
 const CONNECTION_WINDOW: u32 = 16 << 20;
-const READ_BUFFER_BYTES: usize = 64 << 10;
 const STALL_CHECK: Duration = Duration::from_millis(10);
-/// A gRPC message: a Task that has only its name.
-const CREATED_TASK: &[u8] = b"\0\0\0\0\x4d\x0a\x4bprojects/bench/locations/us-east1/queues/queue-0/tasks/01234567890123456789";
 
 pub async fn serve(socket: impl AsyncRead + AsyncWrite + Unpin, ledger: SharedLedger) -> Result {
     let mut connection = h2::server::Builder::new()
         .max_concurrent_streams(MAX_STREAMS)
         .initial_window_size(STREAM_WINDOW)
         .initial_connection_window_size(CONNECTION_WINDOW)
-        .handshake(BufReader::with_capacity(READ_BUFFER_BYTES, socket))
+        .handshake(Batching::new(socket))
         .await?;
     let mut calls = Calls::default();
     let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
@@ -39,7 +38,7 @@ pub async fn serve(socket: impl AsyncRead + AsyncWrite + Unpin, ledger: SharedLe
             let Some((request, reply)) = accepted else { return Poll::Ready(Ok(())) };
             calls.arriving.push_back(Arriving {
                 body: request.into_body(),
-                chunks: Vec::new(),
+                chunks: Chunks::default(),
                 reply,
             });
         }
@@ -55,21 +54,21 @@ struct Calls {
     arriving: VecDeque<Arriving>,
     /// In the order that they fall due.
     decided: VecDeque<(Instant, Outcome, SendResponse<Bytes>)>,
+    ignored: Vec<SendResponse<Bytes>>,
 }
 
 impl Calls {
     fn receive(&mut self, ledger: &mut Ledger, cx: &mut Context) {
-        let now = Instant::now();
+        let (now, wall_clock) = (Instant::now(), SystemTime::now());
         for _ in 0..self.arriving.len() {
             let Some(mut call) = self.arriving.pop_front() else { break };
             match call.poll_message(cx) {
-                Poll::Ready(Ok(message)) => {
-                    self.decided.push_back((
-                        now + ledger.latency,
-                        ledger.create_task(message, now),
-                        call.reply,
-                    ));
-                }
+                Poll::Ready(Ok(())) => match ledger.create_task(call.chunks, now, wall_clock) {
+                    Some(outcome) => {
+                        self.decided.push_back((now + ledger.latency, outcome, call.reply))
+                    }
+                    None => self.ignored.push(call.reply),
+                },
                 Poll::Ready(Err(_cancelled)) => {}
                 Poll::Pending => self.arriving.push_back(call),
             }
@@ -94,38 +93,36 @@ impl Calls {
 
 struct Arriving {
     body: RecvStream,
-    chunks: Vec<Bytes>,
+    chunks: Chunks,
     reply: SendResponse<Bytes>,
 }
 
 impl Arriving {
-    fn poll_message(&mut self, cx: &mut Context) -> Poll<Result<Bytes>> {
+    fn poll_message(&mut self, cx: &mut Context) -> Poll<Result> {
         while let Some(chunk) = ready!(self.body.poll_data(cx)?) {
             self.body.flow_control().release_capacity(chunk.len())?;
             self.chunks.push(chunk);
         }
-        Poll::Ready(Ok(match &self.chunks[..] {
-            [whole] => whole.clone(),
-            chunks => chunks.concat().into(),
-        }))
+        Poll::Ready(Ok(()))
     }
 }
 
 fn send(outcome: Outcome, mut reply: SendResponse<Bytes>) -> Result {
     const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
-    let status = HeaderValue::from_static(match outcome {
-        Outcome::Created => "0",
+    const GRPC: HeaderValue = HeaderValue::from_static("application/grpc");
+    const OK: HeaderValue = HeaderValue::from_static("0");
+    let mut head = Response::new(());
+    head.headers_mut().insert(CONTENT_TYPE, GRPC);
+    let refusal = match outcome {
+        Outcome::Created(task) => {
+            let mut stream = reply.send_response(head, false)?;
+            stream.send_data(task, false)?;
+            return Ok(stream.send_trailers(HeaderMap::from_iter([(GRPC_STATUS, OK)]))?);
+        }
         Outcome::Malformed => "3",
         Outcome::OverQuota => "8",
-    });
-    let mut head = Response::new(());
-    head.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/grpc"));
-    if outcome != Outcome::Created {
-        head.headers_mut().insert(GRPC_STATUS, status);
-        reply.send_response(head, true)?;
-        return Ok(());
-    }
-    let mut stream = reply.send_response(head, false)?;
-    stream.send_data(Bytes::from_static(CREATED_TASK), false)?;
-    Ok(stream.send_trailers(HeaderMap::from_iter([(GRPC_STATUS, status)]))?)
+    };
+    head.headers_mut().insert(GRPC_STATUS, HeaderValue::from_static(refusal));
+    reply.send_response(head, true)?;
+    Ok(())
 }

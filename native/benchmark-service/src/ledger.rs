@@ -4,14 +4,14 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use bytes::{Buf, Bytes};
-use prost::Message;
 use tokio::time::Instant;
 
-const GRPC_PREFIX_BYTES: usize = 5;
+use crate::messages::{Chunks, CreateTaskRequest, PREFIX_BYTES};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub enum Outcome {
-    Created,
+    /// With the reply's message.
+    Created(Bytes),
     OverQuota,
     Malformed,
 }
@@ -20,8 +20,10 @@ pub enum Outcome {
 pub struct Ledger {
     pub latency: Duration,
     pub stalled: bool,
+    pub ignore_one_in: Option<u64>,
     pub counts: Counts,
     quota: Option<Quota>,
+    noisy_quota: Option<Quota>,
     /// A bit for each task number.
     seen: Vec<u64>,
 }
@@ -30,51 +32,80 @@ pub struct Ledger {
 pub struct Counts {
     calls: u64,
     distinct_tasks: u64,
+    noisy_tasks: u64,
     /// Of the requests that carried the distinct tasks.
     bytes: u64,
-    first_task_epoch_micros: u128,
-    last_task_epoch_micros: u128,
+    first_task_epoch_micros: u64,
+    last_task_epoch_micros: u64,
+    longest_gap_micros: u64,
+}
+
+impl Counts {
+    fn add_task(&mut self, bytes: usize, noisy: bool, at: SystemTime) {
+        let micros =
+            at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros() as u64;
+        if self.distinct_tasks == 0 {
+            self.first_task_epoch_micros = micros;
+        } else {
+            let gap = micros.saturating_sub(self.last_task_epoch_micros);
+            self.longest_gap_micros = self.longest_gap_micros.max(gap);
+        }
+        self.last_task_epoch_micros = micros;
+        self.distinct_tasks += 1;
+        self.noisy_tasks += u64::from(noisy);
+        self.bytes += bytes as u64;
+    }
 }
 
 impl fmt::Display for Counts {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            calls,
-            distinct_tasks,
-            bytes,
-            first_task_epoch_micros: first,
-            last_task_epoch_micros: last,
-        } = self;
-        write!(out, "{calls} {distinct_tasks} {bytes} {first} {last}")
+        let numbers = [
+            self.calls,
+            self.distinct_tasks,
+            self.noisy_tasks,
+            self.bytes,
+            self.first_task_epoch_micros,
+            self.last_task_epoch_micros,
+            self.longest_gap_micros,
+        ];
+        out.write_str(&numbers.map(|number| number.to_string()).join(" "))
     }
 }
 
 impl Ledger {
     pub fn new(latency: Duration, tasks_per_second: u32) -> Self {
-        let rate = f64::from(tasks_per_second);
-        let quota =
-            (tasks_per_second > 0).then(|| Quota { rate, tokens: rate, refilled: Instant::now() });
+        let quota = (tasks_per_second > 0).then(|| Quota::new(tasks_per_second));
         Self { latency, quota, ..Self::default() }
     }
 
-    pub fn create_task(&mut self, message: Bytes, now: Instant) -> Outcome {
+    pub fn throttle_noisy_queue(&mut self, tasks_per_second: u32) {
+        self.noisy_quota = Some(Quota::new(tasks_per_second));
+    }
+
+    /// No outcome means no answer.
+    pub fn create_task(
+        &mut self,
+        message: Chunks,
+        now: Instant,
+        wall_clock: SystemTime,
+    ) -> Option<Outcome> {
         self.counts.calls += 1;
-        let bytes = message.len().saturating_sub(GRPC_PREFIX_BYTES);
-        let Some(number) = task_number(message) else { return Outcome::Malformed };
-        if self.quota.as_mut().is_some_and(|quota| !quota.admit(now)) {
-            return Outcome::OverQuota;
+        if self.ignore_one_in.is_some_and(|calls| self.counts.calls.is_multiple_of(calls)) {
+            return None;
+        }
+        let bytes = message.remaining().saturating_sub(PREFIX_BYTES);
+        let Some((request, number)) = CreateTaskRequest::read(message) else {
+            return Some(Outcome::Malformed);
+        };
+        let noisy = request.parent.ends_with(b"/queues/noisy");
+        let quotas = [self.noisy_quota.as_mut().filter(|_| noisy), self.quota.as_mut()];
+        if !quotas.into_iter().flatten().all(|quota| quota.admit(now)) {
+            return Some(Outcome::OverQuota);
         }
         if self.is_new(number) {
-            let counts = &mut self.counts;
-            counts.distinct_tasks += 1;
-            counts.bytes += bytes as u64;
-            counts.last_task_epoch_micros =
-                SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
-            if counts.distinct_tasks == 1 {
-                counts.first_task_epoch_micros = counts.last_task_epoch_micros;
-            }
+            self.counts.add_task(bytes, noisy, wall_clock);
         }
-        Outcome::Created
+        Some(Outcome::Created(request.into_reply(wall_clock)))
     }
 
     fn is_new(&mut self, number: u32) -> bool {
@@ -96,6 +127,11 @@ struct Quota {
 }
 
 impl Quota {
+    fn new(tasks_per_second: u32) -> Self {
+        let rate = f64::from(tasks_per_second);
+        Self { rate, tokens: rate, refilled: Instant::now() }
+    }
+
     fn admit(&mut self, now: Instant) -> bool {
         self.tokens =
             (self.tokens + (now - self.refilled).as_secs_f64() * self.rate).min(self.rate);
@@ -108,68 +144,49 @@ impl Quota {
     }
 }
 
-/// The benchmark numbers its tasks in the first four bytes of their bodies.
-fn task_number(mut message: Bytes) -> Option<u32> {
-    let (_compressed, _length) = (message.try_get_u8().ok()?, message.try_get_u32().ok()?);
-    CreateTaskRequest::decode(message).ok()?.task?.http_request?.body.try_get_u32().ok()
-}
-
-// Only the path to the body is declared, so that decoding allocates nothing.
-
-#[derive(Message)]
-struct CreateTaskRequest {
-    #[prost(message, optional, tag = "2")]
-    task: Option<Task>,
-}
-
-#[derive(Message)]
-struct Task {
-    #[prost(message, optional, tag = "3")]
-    http_request: Option<HttpRequest>,
-}
-
-#[derive(Message)]
-struct HttpRequest {
-    #[prost(bytes = "bytes", tag = "4")]
-    body: Bytes,
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::messages::tests::request;
 
-    fn request(number: u32) -> Bytes {
-        let http_request = Some(HttpRequest { body: number.to_be_bytes().to_vec().into() });
-        let message = CreateTaskRequest { task: Some(Task { http_request }) }.encode_to_vec();
-        [&[0, 0, 0, 0, message.len() as u8], &message[..]].concat().into()
+    /// How many of these tasks are created.
+    fn send(
+        ledger: &mut Ledger,
+        queue: &str,
+        numbers: impl IntoIterator<Item = u32>,
+        now: Instant,
+    ) -> usize {
+        let outcomes = numbers.into_iter().map(|number| {
+            ledger.create_task(request(queue, &number.to_be_bytes()), now, SystemTime::now())
+        });
+        outcomes.filter(|outcome| matches!(outcome, Some(Outcome::Created(_)))).count()
     }
 
     #[test]
     fn a_task_that_arrives_twice_counts_once() {
         let mut ledger = Ledger::default();
-        for number in [0, 64, 700, 64] {
-            assert_eq!(ledger.create_task(request(number), Instant::now()), Outcome::Created);
-        }
-        assert_eq!(
-            ledger.create_task(Bytes::from_static(b"junk"), Instant::now()),
-            Outcome::Malformed
-        );
-        assert_eq!(
-            (ledger.counts.calls, ledger.counts.distinct_tasks, ledger.counts.bytes),
-            (5, 3, 30)
-        );
+        assert_eq!(send(&mut ledger, "a", [0, 64, 700, 64], Instant::now()), 4);
+        let junk = ledger.create_task(Chunks::default(), Instant::now(), SystemTime::now());
+        assert_eq!(junk, Some(Outcome::Malformed));
+        assert_eq!((ledger.counts.calls, ledger.counts.distinct_tasks), (5, 3));
     }
 
     #[test]
     fn the_quota_admits_a_second_of_tasks_and_then_its_rate() {
         let mut ledger = Ledger::new(Duration::ZERO, 200);
         let start = Instant::now();
-        let admitted = [0, 250, 60_000].map(|millis| {
-            let now = start + Duration::from_millis(millis);
-            (0..1000)
-                .filter(|&number| ledger.create_task(request(number), now) == Outcome::Created)
-                .count()
-        });
+        let admitted = [0, 250, 60_000]
+            .map(|millis| send(&mut ledger, "a", 0..1000, start + Duration::from_millis(millis)));
         assert_eq!(admitted, [200, 50, 200]);
+    }
+
+    #[test]
+    fn the_noisy_queues_quota_holds_back_no_other_queue() {
+        let mut ledger = Ledger::default();
+        ledger.throttle_noisy_queue(10);
+        let now = Instant::now();
+        assert_eq!(send(&mut ledger, "noisy", 0..100, now), 10);
+        assert_eq!(send(&mut ledger, "quiet", 100..200, now), 100);
+        assert_eq!((ledger.counts.distinct_tasks, ledger.counts.noisy_tasks), (110, 10));
     }
 }

@@ -4,6 +4,8 @@
 //! input, answers each with its counts, and exits when the input ends:
 //!
 //! - `reset LATENCY_MILLIS TASKS_PER_SECOND` clears the counts; a quota of 0 is none.
+//! - `throttle TASKS_PER_SECOND` gives the queue `noisy` a quota of its own; at 0 it admits nothing.
+//! - `ignore N` never answers one call in N.
 //! - `stall` and `resume` withhold and release the replies.
 //! - `count` changes nothing.
 
@@ -11,6 +13,8 @@
 
 mod connection;
 mod ledger;
+mod messages;
+mod socket;
 mod tls;
 
 use std::cell::RefCell;
@@ -27,6 +31,9 @@ use ledger::Ledger;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type SharedLedger = Rc<RefCell<Ledger>>;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result {
     let ca_file = std::env::args_os().nth(1).ok_or("Usage: benchmark-service CA_FILE")?;
@@ -52,6 +59,8 @@ fn obey(command: &str, ledger: &mut Ledger) -> Result {
         ["reset", latency, quota] => {
             *ledger = Ledger::new(Duration::from_millis(latency.parse()?), quota.parse()?)
         }
+        ["throttle", quota] => ledger.throttle_noisy_queue(quota.parse()?),
+        ["ignore", one_in] => ledger.ignore_one_in = Some(one_in.parse()?),
         ["stall"] => ledger.stalled = true,
         ["resume"] => ledger.stalled = false,
         ["count"] => {}

@@ -5,41 +5,55 @@ use std::sync::Arc;
 
 use prost::Message;
 
-use crate::logs::Logs;
-use crate::request::{Checker, Queues, Reserved};
-use crate::settings::Settings;
-use crate::staging;
-use crate::wire::{self, Pair, Record, Role};
+use crate::request::{Body, Checker, Fixed, Reserved, Task};
+use crate::roles::plan;
+use crate::settings::{Queues, Settings};
+use crate::wire::{BadRow, Description, Pair, TaskRecord, envelope};
 
 pub fn try_every_decoder(bytes: &[u8]) {
-    let _ = crate::plan(bytes);
+    let _ = plan(bytes);
     as_record(bytes);
     as_envelope(bytes);
     // Chance would never get past the checksum, and seldom past the compression.
-    as_envelope(&staging::wrap(bytes));
+    as_envelope(&envelope::wrap(bytes));
     let content = [&[1], bytes].concat();
     as_envelope(&[&content[..], &crc32fast::hash(&content).to_be_bytes()].concat());
 }
 
-fn as_record(bytes: &[u8]) {
-    let Ok(record) = Record::decode(bytes) else { return };
+fn description() -> Description {
     let options = [("queue", "projects/p/locations/l/queues/q"), ("http.allowed-hosts", "*.a, a")];
-    let options = options.map(|(key, value)| Pair::new(key, value)).into();
-    let wire = wire::Settings { options, constants: Some(record.clone()), ..Default::default() };
-    let _ = crate::plan(&wire.encode_to_vec());
-    let settings = Arc::new(Settings::parse(&wire).expect("the options are valid"));
-    let mut checker = Checker::new(settings, Role::Send, Reserved::default(), Logs::default());
-    let row = match checker.check(record, 0) {
-        Ok(task) => task.draft().into_bad_row("refused", 0),
-        Err(row) => *row,
-    };
-    assert!(!row.reason.contains(['\r', '\n']) && !row.dead_letter.contains(['\r', '\n']));
-    serde_json::from_str::<serde_json::Value>(&row.dead_letter).expect("a dead letter is JSON");
+    Description {
+        options: options.map(|(key, value)| Pair::new(key, value)).into(),
+        ..Default::default()
+    }
+}
+
+fn settings() -> Settings {
+    Settings::parse(&description()).expect("the options are valid")
+}
+
+fn refused(task: &Task) -> BadRow {
+    task.failed().into_bad_row("refused", "refused", &settings(), 0)
+}
+
+fn as_record(bytes: &[u8]) {
+    let Ok(mut record) = TaskRecord::decode(bytes) else { return };
+    let _ = plan(&Description { fixed: Some(record.clone()), ..description() }.encode_to_vec());
+    let mut checker = Checker::new(Arc::new(settings()), Arc::default(), Reserved::default());
+    let handed_over = checker.hand_over(record.clone(), 0);
+    let body = record.body.take();
+    let checked = checker.check(record, body.as_ref().map(|body| body as &dyn Body), 0);
+    for outcome in [handed_over, checked] {
+        let row = outcome.map_or_else(|row| *row, |task| refused(&task));
+        assert!(!row.reason.contains(['\r', '\n']) && !row.dead_letter.contains(['\r', '\n']));
+        serde_json::from_str::<serde_json::Value>(&row.dead_letter).expect("a dead letter is JSON");
+    }
 }
 
 fn as_envelope(bytes: &[u8]) {
-    for task in staging::unpack(bytes, 1000, &mut Queues::default()).unwrap_or_default() {
-        task.draft().into_bad_row("refused", 0);
+    for stored in envelope::unpack(bytes).unwrap_or_default() {
+        let task = Task::restore(stored, &mut Queues::new(Default::default()), &Fixed::default());
+        let _ = task.map(|task| refused(&task.into_named()));
     }
 }
 
@@ -51,10 +65,10 @@ mod tests {
     use proptest::sample::Index;
 
     use super::*;
-    use crate::fixtures::{NOW_MILLIS, checker, pairs, record, seeded, wire_settings};
+    use crate::fixtures::{self, EXACTLY_ONCE, NOW_MILLIS, checker, pack, pairs, record, seeded};
 
     fn valid_messages() -> Vec<Vec<u8>> {
-        let record = Record {
+        let record = TaskRecord {
             task_id: Some("東京".into()),
             url_template: Some("/{id}?q={id}".into()),
             url_variables: pairs(&[("id", "7")]),
@@ -65,8 +79,8 @@ mod tests {
             dispatch_deadline_millis: Some(15_000),
             ..record("https://x.a:1/")
         };
-        let task = checker(Role::Stage, &[]).check(record.clone(), NOW_MILLIS).unwrap();
-        let envelope = staging::pack([task], NOW_MILLIS, 1000);
+        let task = checker(&[EXACTLY_ONCE]).hand_over(record.clone(), NOW_MILLIS).unwrap();
+        let envelope = pack(&[task.into_stored(NOW_MILLIS, NOW_MILLIS)]);
         let frame = &envelope[1..envelope.len() - 4];
         let mut payload = Vec::new();
         lz4_flex::frame::FrameDecoder::new(frame).read_to_end(&mut payload).unwrap();
@@ -75,7 +89,12 @@ mod tests {
             ("sink.recovery.timeout", "9"),
             ("endpoint", "[::1]:1"),
         ];
-        vec![record.encode_to_vec(), wire_settings(&options).encode_to_vec(), frame.into(), payload]
+        vec![
+            record.encode_to_vec(),
+            fixtures::description(&options).encode_to_vec(),
+            frame.into(),
+            payload,
+        ]
     }
 
     proptest! {

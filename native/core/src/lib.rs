@@ -1,28 +1,32 @@
 //! Turns records into Cloud Tasks: the request rules, the window, retries, connections and
-//! credentials. [`Client`] is the way in.
+//! credentials. [`roles`] is the way in.
 #![forbid(unsafe_code)]
 
-mod bad_row;
-mod client;
-#[cfg(any(test, fuzzing))]
-pub mod decoding;
-mod error;
-#[cfg(test)]
-mod fixtures;
-mod logs;
-mod metrics;
-mod policy;
-mod request;
-mod sender;
-mod settings;
-mod staging;
-mod task;
+// The layers, lowest first. Each uses only those before it, and LayersTest reads this order.
 mod text;
-mod transport;
+
+mod error;
+
 pub mod wire;
 
-pub use client::{Client, Goal, Status, plan};
-pub use error::Error;
-pub use request::carries_body;
+mod logs;
 
+mod settings;
+
+mod request;
+
+mod policy;
+
+mod transport;
+
+mod sender;
+
+pub mod roles;
+
+#[cfg(any(test, fuzzing))]
+pub mod decoding;
+#[cfg(test)]
+mod fixtures;
+
+pub use error::Error;
 use googleapis_tonic_google_cloud_tasks_v2::google::cloud::tasks::v2 as api;

@@ -23,6 +23,14 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line
 }
 
+/// The text with each of the secrets blotted out.
+pub fn hide<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
+    // A shorter one is too likely to be an ordinary word of the text.
+    const SHORTEST_HIDDEN: usize = 4;
+    (secrets.filter(|secret| (SHORTEST_HIDDEN..=text.len()).contains(&secret.len())))
+        .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+}
+
 /// An error followed by each of its causes that says something new.
 pub fn with_causes(error: &(dyn Error + 'static)) -> String {
     let mut text = error.to_string();

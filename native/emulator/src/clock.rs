@@ -42,10 +42,11 @@ pub fn to_micros(time: SystemTime) -> SystemTime {
 pub fn read_time(field: &str, time: Timestamp) -> Result<SystemTime, Status> {
     const YEARS_1_TO_9999: std::ops::Range<i64> = -62_135_596_800..253_402_300_800;
     let valid = YEARS_1_TO_9999.contains(&time.seconds) && (0..1_000_000_000).contains(&time.nanos);
-    valid
-        .then(|| SystemTime::try_from(time).ok())
-        .flatten()
-        .ok_or_else(|| Status::invalid_argument(format!("{field} is not a valid timestamp.")))
+    valid.then(|| SystemTime::try_from(time).ok()).flatten().ok_or_else(|| {
+        Status::invalid_argument(format!(
+            "Request contains an invalid argument: {field} is not a valid timestamp."
+        ))
+    })
 }
 
 pub fn read_duration(field: &str, span: prost_types::Duration) -> Result<Duration, Status> {

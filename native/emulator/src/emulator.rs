@@ -1,24 +1,26 @@
-//! What the gRPC API, the control API and the dispatcher share.
+//! What the two protocols, the control API and the dispatcher share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 use tokio::sync::{Notify, watch};
 use tonic::Status;
 
-use crate::dispatch::{Courier, Routes};
 use crate::faults::Faults;
+use crate::issuer::Issuer;
 use crate::options::Options;
-use crate::service::Store;
+use crate::service::{Operations, Routes, Store, TokenRules};
 
 pub struct Emulator {
     pub options: Options,
-    pub courier: Courier,
+    pub issuer: Issuer,
     /// Each open connection holds a receiver, and closes when it is signalled.
     pub connections: watch::Sender<()>,
     /// Wakes the dispatcher.
     pub changed: Notify,
+    /// The dispatcher signals it after each of its passes.
+    pub dispatched: Notify,
     state: Mutex<State>,
 }
 
@@ -28,6 +30,9 @@ pub struct State {
     pub epoch: u64,
     pub store: Store,
     pub routes: Routes,
+    pub operations: Operations,
+    /// By the name of a location's CMEK settings.
+    pub kms_keys: HashMap<String, String>,
     pub faults: Faults,
     pub counters: Counters,
 }
@@ -41,12 +46,13 @@ pub struct Counters {
 }
 
 impl Emulator {
-    pub fn new(options: Options, control_url: String) -> Result<Self, Status> {
+    pub fn new(options: Options, issuer_url: String) -> Result<Self, Status> {
         Ok(Self {
             state: Mutex::new(State::new(&options, 0)?),
-            courier: Courier::new(options.allowed_hosts.clone(), control_url),
+            issuer: Issuer::new(issuer_url),
             connections: watch::Sender::new(()),
             changed: Notify::new(),
+            dispatched: Notify::new(),
             options,
         })
     }
@@ -69,14 +75,26 @@ impl Emulator {
 
 impl State {
     fn new(options: &Options, epoch: u64) -> Result<Self, Status> {
-        let mut store = Store::new(options.keep_finished, options.service_accounts.clone());
-        for queue in &options.initial_queues {
-            store.declare_queue(queue.settings()?)?;
+        let tokens = TokenRules {
+            accounts: options.service_accounts.clone(),
+            plain_hosts: if options.strict { Vec::new() } else { options.allowed_hosts.clone() },
+        };
+        let mut store = Store::new(options.keep_finished, tokens);
+        for queue in options.queues() {
+            store.declare_queue(queue.clone())?;
         }
         let routes = Routes {
             allowed_hosts: options.allowed_hosts.clone(),
             app_engine: options.app_engine_base_url.clone(),
         };
-        Ok(Self { epoch, store, routes, faults: Faults::default(), counters: Counters::default() })
+        Ok(Self {
+            epoch,
+            store,
+            routes,
+            operations: Operations::default(),
+            kms_keys: HashMap::new(),
+            faults: Faults::default(),
+            counters: Counters::default(),
+        })
     }
 }

@@ -1,15 +1,15 @@
-//! Scripted trouble for gRPC calls.
+//! Scripted trouble for calls.
 
 use std::time::{Duration, SystemTime};
 
-use prost::Message;
 use serde::Deserialize;
 use tokio::sync::watch;
 use tonic::Status;
 
+use crate::api::{any, rpc};
 use crate::clock::write_duration;
 use crate::service::{Bucket, names};
-use crate::{grpc, rpc};
+use crate::status::with_detail;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -70,8 +70,8 @@ pub struct Faults {
 }
 
 impl Faults {
-    pub fn add(&mut self, script: Script) -> Result<(), Status> {
-        script.check()?;
+    pub fn add(&mut self, script: Script, methods: &[&str]) -> Result<(), Status> {
+        script.check(methods)?;
         self.active.push(Fault {
             status: script.to_status()?,
             random: fastrand::Rng::with_seed(script.seed as u64),
@@ -141,13 +141,12 @@ impl Script {
         self.method.as_deref().unwrap_or("CreateTask")
     }
 
-    fn check(&self) -> Result<(), Status> {
+    fn check(&self, methods: &[&str]) -> Result<(), Status> {
         if let Some(queue) = &self.queue {
             names::queue(queue)?;
         }
-        let problem = if !grpc::methods().any(|method| method == self.method()) {
-            let known = grpc::methods().collect::<Vec<_>>().join(", ");
-            format!("method {:?} is not one of {known}.", self.method())
+        let problem = if !methods.contains(&self.method()) {
+            format!("method {:?} is not one of {}.", self.method(), methods.join(", "))
         } else if let Some(share) = self.share.filter(|share| !(0.0..=1.0).contains(share)) {
             format!("share must be from 0 to 1, but is {share}.")
         } else if let Some(rate) = self.above_per_second.filter(|rate| *rate <= 0.0) {
@@ -176,11 +175,7 @@ impl Script {
         let Some(delay) = self.retry_after else {
             return Ok(Status::new(code.into(), message));
         };
-        let retry_info = prost_types::Any {
-            type_url: "type.googleapis.com/google.rpc.RetryInfo".to_owned(),
-            value: rpc::RetryInfo { retry_delay: Some(write_duration(delay)) }.encode_to_vec(),
-        };
-        let details = rpc::Status { code, message: message.clone(), details: vec![retry_info] };
-        Ok(Status::with_details(code.into(), message, details.encode_to_vec().into()))
+        let retry_info = rpc::RetryInfo { retry_delay: Some(write_duration(delay)) };
+        Ok(with_detail(code.into(), message, any("google.rpc.RetryInfo", &retry_info)))
     }
 }

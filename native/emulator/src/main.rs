@@ -2,38 +2,57 @@
 
 #![forbid(unsafe_code)]
 
-mod clock;
-mod control;
-mod declared;
-mod dispatch;
-mod emulator;
-mod faults;
-mod grpc;
+// Lowest first: a module uses only those before it.
 mod log;
-mod options;
+
+mod api;
+
+mod status;
+
+mod clock;
+
+mod hosts;
+
 mod service;
+
+mod faults;
+
+mod declared;
+
+mod options;
+
+mod issuer;
+
+mod emulator;
+
+mod methods;
+
+mod server;
+
+mod dispatch;
+
+mod grpc;
+
+mod rest;
+
+mod control;
 
 use std::io;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use clap::Parser;
-use googleapis_tonic_google_cloud_tasks_v2::google::cloud::tasks::v2;
-use googleapis_tonic_google_cloud_tasks_v2beta3::google::cloud::tasks::v2beta3;
-use googleapis_tonic_google_rpc::google::rpc;
-use tokio::net::{TcpListener, TcpSocket};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::oneshot;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Notify, oneshot};
 
 use emulator::Emulator;
 use options::Options;
 
 fn main() -> ExitCode {
-    let options = Options::parse();
+    let (options, notes) = Options::read();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.and_then(|runtime| {
-        let outcome = runtime.block_on(run(options));
+        let outcome = runtime.block_on(run(options, notes));
         runtime.shutdown_background();
         outcome
     });
@@ -46,45 +65,101 @@ fn main() -> ExitCode {
     }
 }
 
-async fn run(options: Options) -> io::Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let grpc_listener = listen((options.host, options.port).into(), "--port")?;
-    let control_listener = listen((options.host, options.control_port).into(), "--control-port")?;
-    let control_url = format!("http://{}", control_listener.local_addr()?);
-    let exit_with_stdin = options.exit_with_stdin;
-    let emulator = Emulator::new(options, control_url.clone())
-        .map_err(|status| io::Error::other(format!("--initial-queue: {}", status.message())))?;
-    let emulator = Arc::new(emulator);
+async fn run(options: Options, notes: Vec<String>) -> io::Result<()> {
+    let stop_signal = stop_signal()?;
+    let listen_on = |port, flag| listen((options.host, port).into(), flag);
+    let api = listen_on(options.port, "--port, or 0 for a free one")?;
+    let control = listen_on(options.control_port, "--control-port, or 0 for a free one")?;
+    let (api_address, control_address) = (api.local_addr()?, control.local_addr()?);
+    let control_url = format!("http://{control_address}");
+    let issuer = options.openid_issuer.clone();
+    let own_port = issuer.as_ref().filter(|issuer| issuer.port != control_address.port());
+    let keys =
+        own_port.map(|issuer| listen_on(issuer.port, "port in --openid-issuer")).transpose()?;
 
-    log::line(format_args!(
-        "listening: grpc={} control={control_url}",
-        grpc_listener.local_addr()?
-    ));
+    let exit_with_stdin = options.exit_with_stdin;
+    let emulator = Emulator::new(options, issuer.map_or(control_url.clone(), |issuer| issuer.text));
+    let emulator = Arc::new(emulator.map_err(|status| {
+        io::Error::other(format!("--initial-queue or --queue-file: {}", status.message()))
+    })?);
+    log::line(format_args!("listening: grpc={api_address} control={control_url}"));
+    notes.iter().for_each(|note| log::line(format_args!("note: {note}")));
+
+    if let Some(keys) = keys {
+        tokio::spawn(serve(keys, emulator.clone(), control::respond_with_keys));
+    }
     tokio::select! {
-        never = grpc::serve(grpc_listener, emulator.clone()) => match never {},
+        never = server::accept(api, |socket| connection(socket, emulator.clone())) => match never {},
+        never = serve(control, emulator.clone(), control::respond) => match never {},
         never = dispatch::run(emulator.clone()) => match never {},
-        ended = control::serve(control_listener, emulator) => ended?,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        () = stop_signal => {}
         () = stdin_closed(), if exit_with_stdin => {}
     }
     log::line("stopped");
     Ok(())
 }
 
-fn listen(address: SocketAddr, flag: &str) -> io::Result<TcpListener> {
-    let bind = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        socket.set_reuseaddr(true)?;
-        socket.bind(address)?;
-        socket.listen(1024)
-    };
-    bind().map_err(|error| {
-        io::Error::other(format!(
-            "cannot listen on {address}: {error}. Choose another {flag}, or 0 for a free one."
-        ))
+fn listen(address: SocketAddr, setting: &str) -> io::Result<TcpListener> {
+    server::listen(address).map_err(|error| {
+        io::Error::other(format!("cannot listen on {address}: {error}. Choose another {setting}."))
     })
+}
+
+async fn serve<F>(
+    listener: TcpListener,
+    emulator: Arc<Emulator>,
+    respond: fn(server::Request, Arc<Emulator>) -> F,
+) -> std::convert::Infallible
+where
+    F: Future<Output = server::Response> + Send + 'static,
+{
+    let connection = move |socket| {
+        let emulator = emulator.clone();
+        server::converse(socket, move |request| respond(request, emulator.clone()))
+    };
+    server::accept(listener, connection).await
+}
+
+/// A connection to the API, which may carry either protocol and which a fault may close.
+async fn connection(socket: TcpStream, emulator: Arc<Emulator>) {
+    emulator.state().counters.total_connections += 1;
+    let mut drop_all = emulator.connections.subscribe();
+    let hang_up = Arc::new(Notify::new());
+    let respond = |request| {
+        let (emulator, hang_up) = (emulator.clone(), hang_up.clone());
+        async move {
+            match grpc::is_call(&request) {
+                true => grpc::respond(request, emulator, hang_up).await,
+                false => rest::respond(request, emulator, hang_up).await,
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        _ = drop_all.changed() => {}
+        () = hang_up.notified() => {}
+        () = server::converse(socket, respond) => {}
+    }
+}
+
+/// Listens from this call on, and not only once the future is polled.
+#[cfg(unix)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { _ = interrupt.recv().await })
 }
 
 async fn stdin_closed() {

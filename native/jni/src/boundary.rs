@@ -3,6 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cloudtasks_core::Error;
+use cloudtasks_core::roles::Body;
 use jni::JNIEnv;
 use jni::objects::JByteArray;
 
@@ -32,10 +33,44 @@ pub fn read(env: &JNIEnv, array: &JByteArray) -> Result<Vec<u8>, Error> {
     env.convert_byte_array(array).map_err(failed)
 }
 
-pub fn read_start(env: &JNIEnv, array: &JByteArray, length: i32) -> Result<Vec<u8>, Error> {
+pub fn read_range(
+    env: &JNIEnv,
+    array: &JByteArray,
+    offset: i32,
+    length: i32,
+) -> Result<Vec<u8>, Error> {
     let mut bytes = vec![0; length.max(0) as usize];
-    env.get_byte_array_region(array, 0, bytemuck::cast_slice_mut(&mut bytes)).map_err(failed)?;
+    env.get_byte_array_region(array, offset, bytemuck::cast_slice_mut(&mut bytes))
+        .map_err(failed)?;
     Ok(bytes)
+}
+
+/// A body that is still on the Java heap.
+pub struct JavaBody<'a, 'env> {
+    env: &'a JNIEnv<'env>,
+    array: &'a JByteArray<'a>,
+    size: usize,
+}
+
+impl<'a, 'env> JavaBody<'a, 'env> {
+    pub fn new(env: &'a JNIEnv<'env>, array: &'a JByteArray) -> Result<Option<Self>, Error> {
+        if array.is_null() {
+            return Ok(None);
+        }
+        let size = env.get_array_length(array).map_err(failed)? as usize;
+        Ok(Some(Self { env, array, size }))
+    }
+}
+
+impl Body for JavaBody<'_, '_> {
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn copy_to(&self, out: &mut [u8]) {
+        (self.env.get_byte_array_region(self.array, 0, bytemuck::cast_slice_mut(out)))
+            .expect("an array keeps its length");
+    }
 }
 
 pub fn write<'a>(env: &JNIEnv<'a>, bytes: &[u8]) -> Result<JByteArray<'a>, Error> {

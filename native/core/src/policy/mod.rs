@@ -1,13 +1,23 @@
 //! What to send, when, and what an answer means. Nothing here owns a socket or reads a clock.
 
-mod classify;
+mod allowance;
+mod backstop;
+mod failure;
+mod health;
+mod lane;
 mod pace;
 mod recovery;
 mod schedule;
+mod scope;
 mod window;
 
-pub use classify::{Facts, Failure, Fatal, Origin, Verdict, classify, code_name};
+pub use allowance::{Allowance, CEILING};
+pub use backstop::Backstop;
+pub use failure::{Failure, Origin, code_name};
+pub use health::{Admission, Health, Refusal};
+pub use lane::Amount;
 pub use pace::Load;
 pub use recovery::{Exhausted, History};
 pub use schedule::{Pending, Schedule};
+pub use scope::{Cause, Context, Scope, Verdict, classify};
 pub use window::Window;

@@ -33,11 +33,11 @@ pub struct Pace {
 }
 
 impl Pace {
-    pub fn new(limit: Option<f64>, now: Instant) -> Self {
+    pub fn new(limit: Option<f64>, successes: RecentCount, now: Instant) -> Self {
         Self {
             limit,
             next_call: now,
-            successes: RecentCount::new(now),
+            successes,
             failures: RecentCount::new(now),
             slowed_until: now,
             over_quota_until: now,
@@ -69,6 +69,16 @@ impl Pace {
         }
     }
 
+    pub fn recover(&mut self, now: Instant) {
+        self.slowed_until = now;
+        self.failures = RecentCount::new(now);
+    }
+
+    /// Tasks a second that a paced queue can be counted on to take.
+    pub fn drain_rate(&mut self, now: Instant) -> Option<f64> {
+        Some(self.rate(now)?.min(self.successes.get(now).max(PROBES_PER_SECOND)))
+    }
+
     /// Calls a second, where there is a limit to them.
     pub fn rate(&mut self, now: Instant) -> Option<f64> {
         if now >= self.slowed_until {
@@ -81,13 +91,17 @@ impl Pace {
 
     /// Whether a new `Pace` would behave the same.
     pub fn is_at_rest(&mut self, now: Instant) -> bool {
+        // Without a limit, the schedule goes on counting successes.
+        let is_counting = self.limit.is_some() && self.successes.get(now) > 0.0;
         now >= self.slowed_until.max(self.next_call)
-            && self.successes.get(now) + self.failures.get(now) == 0.0
+            && self.failures.get(now) == 0.0
+            && !is_counting
     }
 }
 
 /// Events in the last second, counted in tenths of a second.
-struct RecentCount {
+#[derive(Clone)]
+pub struct RecentCount {
     tenths: [u32; 11],
     newest_started: Instant,
 }
@@ -95,11 +109,11 @@ struct RecentCount {
 impl RecentCount {
     const TENTH: Duration = Duration::from_millis(100);
 
-    fn new(now: Instant) -> Self {
+    pub fn new(now: Instant) -> Self {
         Self { tenths: [0; 11], newest_started: now }
     }
 
-    fn add(&mut self, now: Instant) {
+    pub fn add(&mut self, now: Instant) {
         self.advance(now);
         self.tenths[0] += 1;
     }

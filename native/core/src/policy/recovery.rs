@@ -4,19 +4,18 @@ use std::time::{Duration, Instant};
 
 use rand::{Rng, RngExt};
 
-use super::Verdict;
-use crate::settings::{Backoff, Settings};
+use crate::settings::{Backoff, Recovery};
 
 /// A metadata server may hand out the refused token again, so one new token is not always enough.
-const MAX_REFUSED_TOKENS: usize = 5;
+const MAX_REFUSED_TOKENS: u32 = 5;
 
 /// A task's failed attempts.
 #[derive(Debug, Default)]
 pub struct History {
-    pub attempts: usize,
-    not_found: usize,
-    refused_tokens: usize,
-    first_failure: Option<Instant>,
+    faults: u32,
+    refusals: u32,
+    refused_tokens: u32,
+    first_fault: Option<Instant>,
 }
 
 /// The limit that a task has reached.
@@ -24,44 +23,55 @@ pub struct History {
 pub enum Exhausted {
     Attempts,
     Time,
-    NotFoundAttempts,
     Tokens,
 }
 
 impl History {
-    /// Notes a failure that may be retried, and returns when to try again.
-    pub fn retry_at(
+    pub fn attempts(&self) -> u32 {
+        self.faults.saturating_add(self.refusals)
+    }
+
+    pub fn was_refused(&self) -> bool {
+        self.refusals > 0
+    }
+
+    /// Notes a fault that may pass, and returns how long to wait.
+    pub fn after_fault(
         &mut self,
-        verdict: Verdict,
+        refused_token: bool,
         asked_to_wait: Option<Duration>,
-        settings: &Settings,
+        recovery: &Recovery,
         now: Instant,
         rng: &mut impl Rng,
-    ) -> Result<Instant, Exhausted> {
-        self.attempts += 1;
-        if let Verdict::MissingQueue { .. } = verdict {
-            self.not_found += 1;
-            let wait = backoff(settings.not_found, self.not_found, rng);
-            return wait.map(|wait| now + wait).ok_or(Exhausted::NotFoundAttempts);
-        }
-        self.refused_tokens += usize::from(verdict == Verdict::RetryWithNewToken);
+    ) -> Result<Duration, Exhausted> {
+        self.faults = self.faults.saturating_add(1);
+        self.refused_tokens += u32::from(refused_token);
+        let ends = *self.first_fault.get_or_insert(now) + recovery.timeout;
         if self.refused_tokens >= MAX_REFUSED_TOKENS {
-            return Err(Exhausted::Tokens);
+            Err(Exhausted::Tokens)
+        } else if now >= ends {
+            Err(Exhausted::Time)
+        } else if self.faults as usize >= recovery.backoff.max_attempts {
+            Err(Exhausted::Attempts)
+        } else {
+            let wait = backoff(recovery.backoff, self.faults, rng);
+            Ok(wait.max(asked_to_wait.unwrap_or_default()).min(ends - now))
         }
-        let left = (*self.first_failure.get_or_insert(now) + settings.recovery_timeout)
-            .saturating_duration_since(now);
-        if left.is_zero() {
-            return Err(Exhausted::Time);
-        }
-        let wait = backoff(settings.recovery, self.attempts - self.not_found, rng)
-            .ok_or(Exhausted::Attempts)?;
-        Ok(now + wait.max(asked_to_wait.unwrap_or_default()).min(left))
+    }
+
+    /// Notes a refusal by the task's queue, and returns how long to wait if it gets another try.
+    pub fn after_refusal(&mut self, recovery: &Recovery, rng: &mut impl Rng) -> Duration {
+        self.refusals = self.refusals.saturating_add(1);
+        backoff(recovery.not_found, self.refusals, rng)
+    }
+
+    pub fn may_miss_queue_again(&self, recovery: &Recovery) -> bool {
+        (self.refusals as usize) < recovery.not_found.max_attempts
     }
 }
 
 /// Doubles with each failure. The jitter takes off up to half.
-fn backoff(limits: Backoff, failures: usize, rng: &mut impl Rng) -> Option<Duration> {
+fn backoff(limits: Backoff, failures: u32, rng: &mut impl Rng) -> Duration {
     let doubled = limits.initial.saturating_mul(1 << (failures - 1).min(31));
-    (failures < limits.max_attempts)
-        .then(|| doubled.min(limits.max).mul_f64(rng.random_range(0.5..=1.0)))
+    doubled.min(limits.max).mul_f64(rng.random_range(0.5..=1.0))
 }

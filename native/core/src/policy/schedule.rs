@@ -1,106 +1,170 @@
-//! Which task goes next. Queues take turns, so a slow one holds up no other.
+//! Which task goes next. A queue that is limited or has lately failed gets a line of its own, and
+//! the lines take turns with all other tasks, for which nothing is kept by queue.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::mem::{replace, take};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::History;
-use super::pace::Pace;
-use crate::request::Queue;
-use crate::task::Task;
+use super::lane::{Amount, LaneLimits};
+use super::pace::{Load, Pace, RecentCount};
+use crate::request::Task;
+use crate::settings::{Queue, Settings};
 
-const SWEEP_EVERY: Duration = Duration::from_secs(5);
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+const SLOTS_OF_SUCCESSES: usize = 256;
 
 #[derive(Debug)]
 pub struct Pending {
     pub task: Task,
     pub history: History,
+    /// No attempt starts after this time, in epoch milliseconds.
+    pub deadline_millis: Option<i64>,
+    /// Set where the task is listed for checkpoints.
+    pub ticket: Option<u64>,
+    /// Whether the metrics have it already.
+    pub counted: bool,
 }
 
-/// A lane with waiting tasks is either in `turns` or in `timers`, once.
-struct Lane {
-    waiting: VecDeque<Pending>,
+impl Pending {
+    pub fn new(task: Task, deadline_millis: Option<i64>) -> Self {
+        Self { task, history: History::default(), deadline_millis, ticket: None, counted: false }
+    }
+}
+
+struct Line {
+    due: VecDeque<Pending>,
+    /// Whether it is in `turns` or in `timers`.
+    has_turn: bool,
     pace: Pace,
+    /// Those that are due, and those in backoff.
+    waiting: Amount,
+    asks_of_lane: Amount,
 }
 
 enum Timer {
-    Backoff(Pending),
-    Lane(Arc<Queue>),
+    Backoff(Box<Pending>),
+    Turn(Arc<Queue>),
 }
 
 pub struct Schedule {
     rate_limit: Option<f64>,
-    lanes: HashMap<Arc<Queue>, Lane>,
+    lane_limits: LaneLimits,
+    /// The tasks of queues without a line.
+    ready: VecDeque<Pending>,
+    /// What such queues have lately taken, from which a new line finds its pace.
+    successes: Vec<RecentCount>,
+    lines: HashMap<Arc<Queue>, Line>,
     turns: VecDeque<Arc<Queue>>,
+    lines_go_first: bool,
     timers: BTreeMap<(Instant, u64), Timer>,
     timers_set: u64,
+    asked_of_lane: Amount,
     parked: usize,
+    last_unpaced_call: Option<Instant>,
     swept: Instant,
 }
 
 impl Schedule {
-    pub fn new(rate_limit: Option<f64>, now: Instant) -> Self {
+    pub fn new(settings: &Settings, now: Instant) -> Self {
         Self {
-            rate_limit,
-            lanes: HashMap::new(),
+            rate_limit: settings.rate_limit,
+            lane_limits: LaneLimits::new(settings),
+            ready: VecDeque::new(),
+            successes: vec![RecentCount::new(now); SLOTS_OF_SUCCESSES],
+            lines: HashMap::new(),
             turns: VecDeque::new(),
+            lines_go_first: false,
             timers: BTreeMap::new(),
             timers_set: 0,
+            asked_of_lane: Amount::default(),
             parked: 0,
+            last_unpaced_call: None,
             swept: now,
         }
     }
 
-    pub fn add(&mut self, task: Task, now: Instant) {
-        self.join_lane(Pending { task, history: History::default() }, now, VecDeque::push_back);
+    pub fn add(&mut self, pending: Pending, now: Instant) {
+        if self.rate_limit.is_none() && !self.lines.contains_key(&pending.task.queue) {
+            return self.ready.push_back(pending);
+        }
+        self.with_line(&pending.task.queue.clone(), now, |line| {
+            line.waiting += Amount::of(&pending.task);
+            line.due.push_back(pending);
+        });
     }
 
-    pub fn park(&mut self, pending: Pending, until: Instant) {
+    pub fn park(&mut self, pending: Pending, until: Instant, now: Instant) {
         self.parked += 1;
-        self.set_timer(until, Timer::Backoff(pending));
+        self.with_line(&pending.task.queue, now, |line| line.waiting += Amount::of(&pending.task));
+        self.set_timer(until, Timer::Backoff(Box::new(pending)));
     }
 
-    /// Ends the waits that are over.
-    pub fn advance(&mut self, now: Instant) {
+    /// Ends the waits that are over. Returns true now and then, when it has let idle queues go.
+    pub fn advance(&mut self, now: Instant) -> bool {
         while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
             match timer.remove() {
-                Timer::Lane(queue) => self.turns.push_back(queue),
+                Timer::Turn(queue) => self.turns.push_back(queue),
                 Timer::Backoff(pending) => {
                     self.parked -= 1;
                     // Its recovery timeout is running, so it goes before tasks not yet tried.
-                    self.join_lane(pending, now, VecDeque::push_front);
+                    let queue = pending.task.queue.clone();
+                    self.with_line(&queue, now, |line| line.due.push_front(*pending));
                 }
             }
         }
-        if now > self.swept + SWEEP_EVERY {
-            self.swept = now;
-            self.lanes.retain(|_, lane| !lane.waiting.is_empty() || !lane.pace.is_at_rest(now));
-            self.lanes.values_mut().for_each(|lane| lane.waiting.shrink_to(2 * lane.waiting.len()));
+        if now < self.swept + SWEEP_EVERY {
+            return false;
         }
+        self.swept = now;
+        self.lines.retain(|_, line| {
+            line.due.shrink_to(2 * line.due.len());
+            line.has_turn || line.waiting.tasks > 0 || !line.pace.is_at_rest(now)
+        });
+        self.lines.shrink_to(2 * self.lines.len());
+        true
     }
 
     pub fn has_next(&self) -> bool {
-        !self.turns.is_empty()
+        !self.ready.is_empty() || !self.turns.is_empty()
     }
 
     pub fn next(&mut self, now: Instant) -> Option<Pending> {
-        let queue = self.turns.pop_front()?;
-        let lane = self.lanes.get_mut(&queue).expect("a lane with a turn is kept");
-        let pending = lane.waiting.pop_front();
-        lane.pace.called(now);
-        if !lane.waiting.is_empty() {
-            let at = lane.pace.next_call();
-            self.give_turn(queue, at, now);
+        self.lines_go_first = !self.lines_go_first;
+        if self.lines_go_first {
+            self.next_of_a_line(now).or_else(|| self.next_ready(now))
+        } else {
+            self.next_ready(now).or_else(|| self.next_of_a_line(now))
         }
-        pending
+    }
+
+    /// Takes out a queue's tasks, but for those in backoff, and ends its slowing.
+    pub fn take_all(&mut self, queue: &Arc<Queue>, now: Instant) -> VecDeque<Pending> {
+        self.with_line(queue, now, |line| {
+            line.pace.recover(now);
+            line.due.iter().for_each(|pending| line.waiting -= Amount::of(&pending.task));
+            take(&mut line.due)
+        })
+    }
+
+    pub fn succeeded(&mut self, queue: &Arc<Queue>, now: Instant) {
+        match self.lines.get_mut(queue) {
+            Some(line) => line.pace.succeeded(now),
+            None => self.successes[queue.slot(SLOTS_OF_SUCCESSES)].add(now),
+        }
+    }
+
+    pub fn overloaded(&mut self, queue: &Arc<Queue>, load: Load, now: Instant) {
+        self.with_line(queue, now, |line| line.pace.overloaded(load, now));
+    }
+
+    pub fn recovered(&mut self, queue: &Arc<Queue>, now: Instant) {
+        self.with_line(queue, now, |line| line.pace.recover(now));
     }
 
     pub fn next_wake(&self) -> Option<Instant> {
         self.timers.first_key_value().map(|((at, _), _)| *at)
-    }
-
-    pub fn pace(&mut self, queue: &Arc<Queue>, now: Instant) -> &mut Pace {
-        &mut self.lane(queue, now).pace
     }
 
     /// Tasks in backoff.
@@ -108,39 +172,78 @@ impl Schedule {
         self.parked
     }
 
-    /// Calls a second over all queues, if every one is paced.
+    pub fn in_lane(&self) -> Amount {
+        self.lane_limits.for_all(self.asked_of_lane)
+    }
+
+    /// Calls a second over all queues, if every one that is in use is paced.
     pub fn total_rate(&mut self, now: Instant) -> Option<f64> {
-        self.lanes.values_mut().map(|lane| lane.pace.rate(now)).reduce(|a, b| Some(a? + b?))?
+        if self.last_unpaced_call.is_some_and(|at| now < at + SWEEP_EVERY) {
+            return None;
+        }
+        self.lines.values_mut().map(|line| line.pace.rate(now)).reduce(|a, b| Some(a? + b?))?
     }
 
-    fn lane(&mut self, queue: &Arc<Queue>, now: Instant) -> &mut Lane {
-        (self.lanes.entry(queue.clone())).or_insert_with(|| Lane {
-            waiting: VecDeque::new(),
-            pace: Pace::new(self.rate_limit, now),
-        })
+    #[cfg(test)]
+    pub fn lines(&self) -> usize {
+        self.lines.len()
     }
 
-    fn join_lane(
+    fn next_ready(&mut self, now: Instant) -> Option<Pending> {
+        loop {
+            let pending = self.ready.pop_front()?;
+            if !self.lines.contains_key(&pending.task.queue) {
+                self.last_unpaced_call = Some(now);
+                return Some(pending);
+            }
+            self.add(pending, now);
+        }
+    }
+
+    fn next_of_a_line(&mut self, now: Instant) -> Option<Pending> {
+        loop {
+            let queue = self.turns.pop_front()?;
+            let next = self.with_line(&queue, now, |line| {
+                line.has_turn = false;
+                let pending = line.due.pop_front()?;
+                line.waiting -= Amount::of(&pending.task);
+                line.pace.called(now);
+                Some(pending)
+            });
+            if next.is_some() {
+                return next;
+            }
+        }
+    }
+
+    /// Changes a queue's line, and then sees to its turn and its place in the lane.
+    fn with_line<T>(
         &mut self,
-        pending: Pending,
+        queue: &Arc<Queue>,
         now: Instant,
-        push: fn(&mut VecDeque<Pending>, Pending),
-    ) {
-        let queue = pending.task.queue.clone();
-        let lane = self.lane(&queue, now);
-        push(&mut lane.waiting, pending);
-        if lane.waiting.len() == 1 {
-            let at = lane.pace.next_call();
-            self.give_turn(queue, at, now);
+        change: impl FnOnce(&mut Line) -> T,
+    ) -> T {
+        let line = self.lines.entry(queue.clone()).or_insert_with(|| {
+            let successes = self.successes[queue.slot(SLOTS_OF_SUCCESSES)].clone();
+            Line {
+                due: VecDeque::with_capacity(1),
+                has_turn: false,
+                pace: Pace::new(self.rate_limit, successes, now),
+                waiting: Amount::default(),
+                asks_of_lane: Amount::default(),
+            }
+        });
+        let outcome = change(line);
+        let asks = line.waiting.at_most(self.lane_limits.for_queue(line.pace.drain_rate(now)));
+        self.asked_of_lane += asks;
+        self.asked_of_lane -= replace(&mut line.asks_of_lane, asks);
+        if !line.due.is_empty() && !replace(&mut line.has_turn, true) {
+            match line.pace.next_call() {
+                at if at <= now => self.turns.push_back(queue.clone()),
+                at => self.set_timer(at, Timer::Turn(queue.clone())),
+            }
         }
-    }
-
-    fn give_turn(&mut self, queue: Arc<Queue>, at: Instant, now: Instant) {
-        if at <= now {
-            self.turns.push_back(queue);
-        } else {
-            self.set_timer(at, Timer::Lane(queue));
-        }
+        outcome
     }
 
     fn set_timer(&mut self, at: Instant, timer: Timer) {

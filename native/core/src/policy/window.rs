@@ -3,33 +3,29 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::request::Queue;
-use crate::settings::Settings;
-use crate::task::Task;
-
-/// A flush must wait for what was admitted, so a rate-limited queue gets only this much of it.
-const SECONDS_TO_DRAIN: f64 = 2.0;
+use super::lane::{Amount, LaneLimits};
+use crate::request::Task;
+use crate::settings::{Queue, Settings};
 
 pub struct Window {
-    max_tasks: usize,
-    max_bytes: usize,
+    limit: Amount,
+    /// Every unsettled task, in the window or in the lane.
+    pub unsettled: Amount,
+    pub in_lane: Amount,
+    /// A flush waits for what was admitted, so a queue under a rate limit gets only so much.
     max_per_queue: Option<usize>,
-    pub tasks: usize,
-    pub bytes: usize,
     per_queue: HashMap<Arc<Queue>, usize>,
     full_queues: usize,
 }
 
 impl Window {
     pub fn new(settings: &Settings) -> Self {
+        let pace = settings.rate_limit.zip(LaneLimits::new(settings).drain);
         Self {
-            max_tasks: settings.max_tasks,
-            max_bytes: settings.max_bytes,
-            max_per_queue: settings
-                .rate_limit
-                .map(|rate| (rate * SECONDS_TO_DRAIN).ceil() as usize),
-            tasks: 0,
-            bytes: 0,
+            limit: Amount { tasks: settings.max_tasks, bytes: settings.max_bytes },
+            unsettled: Amount::default(),
+            in_lane: Amount::default(),
+            max_per_queue: pace.map(|(rate, drain)| (rate * drain.as_secs_f64()).ceil() as usize),
             per_queue: HashMap::new(),
             full_queues: 0,
         }
@@ -37,12 +33,13 @@ impl Window {
 
     /// The next task's size is not known yet, so it may take the bytes past their limit.
     pub fn has_room(&self) -> bool {
-        self.tasks < self.max_tasks && self.bytes < self.max_bytes && self.full_queues == 0
+        self.unsettled.tasks < self.limit.tasks + self.in_lane.tasks
+            && self.unsettled.bytes < self.limit.bytes + self.in_lane.bytes
+            && self.full_queues == 0
     }
 
     pub fn admit(&mut self, task: &Task) {
-        self.tasks += 1;
-        self.bytes += task.size();
+        self.unsettled += Amount::of(task);
         if let Some(max) = self.max_per_queue {
             let count = self.per_queue.entry(task.queue.clone()).or_default();
             *count += 1;
@@ -51,8 +48,7 @@ impl Window {
     }
 
     pub fn release(&mut self, task: &Task) {
-        self.tasks -= 1;
-        self.bytes -= task.size();
+        self.unsettled -= Amount::of(task);
         if let Some(max) = self.max_per_queue {
             let count = self.per_queue.get_mut(&task.queue).expect("the task was admitted");
             self.full_queues -= usize::from(*count == max);

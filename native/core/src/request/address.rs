@@ -2,13 +2,11 @@
 
 use url::Url;
 
-use super::template::Template;
-use super::{AllowedHosts, Fault};
-use crate::settings::{Field, Settings};
+use super::fault::Fault;
+use super::template::{MAX_URL_LENGTH, Template};
+use crate::settings::{AllowedHosts, Settings};
 use crate::text::quoted;
-use crate::wire::Record;
-
-pub const MAX_URL_LENGTH: usize = 2083;
+use crate::wire::{Field, TaskRecord};
 
 pub struct Addresses {
     allowed: Option<AllowedHosts>,
@@ -28,12 +26,14 @@ impl Addresses {
     }
 
     /// Puts together the address that a record asks for, without checking it.
-    pub fn assemble(&mut self, record: &Record) -> Result<String, Fault> {
+    pub fn assemble(&mut self, record: &TaskRecord, fixed: &TaskRecord) -> Result<String, Fault> {
+        let app_engine = record.app_engine || fixed.app_engine;
         let url = record.url.as_deref().map(str::trim);
-        let template = record.url_template.as_deref().map(str::trim);
+        let template =
+            record.url_template.as_deref().or(fixed.url_template.as_deref()).map(str::trim);
         let fault = |rule: &str| Fault::new(Field::Url, rule);
         match (url, template) {
-            (_, Some(path)) if is_appended(record) => {
+            (_, Some(path)) if is_appended(app_engine, path) => {
                 let base =
                     url.ok_or_else(|| fault("it is NULL, and the fixed URL is only a path"))?;
                 if base.contains(['?', '#']) {
@@ -52,7 +52,7 @@ impl Addresses {
         }
     }
 
-    fn render(&mut self, template: &str, record: &Record) -> Result<String, Fault> {
+    fn render(&mut self, template: &str, record: &TaskRecord) -> Result<String, Fault> {
         if self.last_template.source != template {
             self.last_template =
                 Template::parse(template).map_err(|rule| Fault::new(Field::Url, rule))?;
@@ -71,12 +71,25 @@ impl Addresses {
             };
         }
         let (scheme, authority) = split_http(address)?;
+        self.check_new_authority(authority)?;
+        let scheme = scheme.len();
+        address[..scheme].make_ascii_lowercase();
+        Ok(())
+    }
+
+    /// For a URL that is well-formed.
+    pub fn check_allowed(&mut self, url: &str) -> Result<(), String> {
+        match self.allowed {
+            Some(_) => self.check_new_authority(split_http(url)?.1),
+            None => Ok(()),
+        }
+    }
+
+    fn check_new_authority(&mut self, authority: &str) -> Result<(), String> {
         if authority != self.last_good_authority {
             self.check_authority(authority)?;
             self.last_good_authority = authority.into();
         }
-        let scheme = scheme.len();
-        address[..scheme].make_ascii_lowercase();
         Ok(())
     }
 
@@ -106,9 +119,9 @@ impl Addresses {
     }
 }
 
-/// Whether the record's template is a path that goes after the row's URL.
-pub fn is_appended(record: &Record) -> bool {
-    !record.app_engine && record.url_template().trim_start().starts_with('/')
+/// Whether a template is a path that goes after the row's URL.
+pub fn is_appended(app_engine: bool, template: &str) -> bool {
+    !app_engine && template.starts_with('/')
 }
 
 /// The address without its user name, query and fragment.

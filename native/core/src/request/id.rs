@@ -3,46 +3,43 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::api::task::MessageType;
+use super::encoding::Request;
 
 const KEYED_VERSION: u8 = 1;
 
 pub fn hashed(task_id: &str) -> String {
-    hex::encode(Sha256::digest(task_id))
+    hex(&Sha256::digest(task_id))
 }
 
 pub fn random() -> String {
-    hex::encode(rand::random::<[u8; 16]>())
+    hex(&rand::random::<[u8; 16]>())
 }
 
 /// Hashes a version byte and then each part behind its length, as eight big-endian bytes.
-pub fn keyed(key: &[u8], target: &MessageType, schedule_micros: i128) -> String {
+pub fn keyed(key: &[u8], request: &Request, schedule_micros: i128) -> String {
     let mut hash = Sha256::new_with_prefix([KEYED_VERSION]);
     let mut part = |bytes: &[u8]| {
         hash.update((bytes.len() as u64).to_be_bytes());
         hash.update(bytes);
     };
     part(key);
-    let texts = match target {
-        MessageType::HttpRequest(http) => {
-            ["http", http.http_method().as_str_name(), &http.url, "", "", ""]
-        }
-        MessageType::AppEngineHttpRequest(request) => {
-            let [service, version, instance] = (request.app_engine_routing.as_ref())
-                .map_or([""; 3], |to| [&to.service, &to.version, &to.instance]);
-            [
-                "app-engine",
-                request.http_method().as_str_name(),
-                &request.relative_uri,
-                service,
-                version,
-                instance,
-            ]
-        }
-    };
-    for text in texts {
+    let target = if request.app_engine { "app-engine" } else { "http" };
+    let (method, to) = (request.method.as_str_name(), request.routing);
+    for text in [target, method, &request.url, to.service, to.version, to.instance] {
         part(text.as_bytes());
     }
     part(schedule_micros.to_string().as_bytes());
-    hex::encode(hash.finalize())
+    hex(&hash.finalize())
+}
+
+/// The pieces of a task's full name.
+pub fn name<'a>(queue: &'a str, id: &'a str) -> [&'a str; 3] {
+    [queue, "/tasks/", id]
+}
+
+/// Several times faster than `hex::encode`, which goes by characters.
+fn hex(bytes: &[u8]) -> String {
+    let mut digits = vec![0; 2 * bytes.len()];
+    hex::encode_to_slice(bytes, &mut digits).expect("each byte has two digits");
+    String::from_utf8(digits).expect("digits are ASCII")
 }

@@ -16,12 +16,12 @@ pub fn parse(method: Option<&str>) -> Result<HttpMethod, String> {
         })
 }
 
-pub fn allows_body(app_engine: bool, method: HttpMethod) -> bool {
-    matches!(method, Post | Put) || (method == Patch && !app_engine)
+pub fn allows_body(method: HttpMethod) -> bool {
+    matches!(method, Post | Put | Patch)
 }
 
 /// Whether a row with this method, as typed, needs its body. A row with an unknown method does:
 /// its dead letter should be whole.
-pub fn carries_body(app_engine: bool, method: Option<&str>) -> bool {
-    parse(method).map_or(true, |method| allows_body(app_engine, method))
+pub fn carries_body(method: Option<&str>) -> bool {
+    parse(method).map_or(true, allows_body)
 }

@@ -1,12 +1,11 @@
 //! URL templates. A value fills its place and cannot change the URL's shape.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
-use super::address::MAX_URL_LENGTH;
+use crate::settings::ALL_BUT_UNRESERVED;
 use crate::wire::Pair;
 
-pub const ALL_BUT_UNRESERVED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub const MAX_URL_LENGTH: usize = 2083;
 
 #[derive(Debug, Default)]
 pub struct Template {

@@ -2,50 +2,65 @@ use proptest::prelude::*;
 use url::Url;
 
 use super::*;
-use crate::fixtures::{NOW_MILLIS, QUEUE, checker, pairs, record, seeded};
+use crate::fixtures::{EXACTLY_ONCE, NOW_MILLIS, QUEUE, checker, pairs, record, seeded};
+use crate::wire::{BadRow, TaskRecord};
+
+mod bad_rows;
+mod held;
+mod retries;
+mod service_rules;
+mod signatures;
 
 const HOOK: &str = "https://api.example.com/hook";
 const ALLOWED: &[(&str, &str)] = &[("http.allowed-hosts", "API.example.com, *.partner.test")];
 
-/// The request as it would be sent, or the reason why it is a bad row.
-fn check_with(options: &[(&str, &str)], record: Record) -> Result<Draft, String> {
-    let checked = checker(Role::Send, options).check(record, NOW_MILLIS);
-    checked.map(|task| task.draft()).map_err(|row| row.reason)
+/// Hands over the body apart, as Java does.
+fn write(checker: &mut Checker, mut record: TaskRecord) -> Result<Task, Box<BadRow>> {
+    let body = record.body.take();
+    checker.check(record, body.as_ref().map(|body| body as &dyn Body), NOW_MILLIS)
 }
 
-fn check(record: Record) -> Result<Draft, String> {
+/// The request as it would be sent, or the reason why it is a bad row.
+fn check_with(options: &[(&str, &str)], record: TaskRecord) -> Result<FailedTask, String> {
+    write(&mut checker(options), record).map(|task| task.failed()).map_err(|row| row.reason)
+}
+
+fn check(record: TaskRecord) -> Result<FailedTask, String> {
     check_with(&[], record)
 }
 
 #[track_caller]
-fn assert_refused(outcome: Result<Draft, String>, words: &str) {
+fn assert_refused(outcome: Result<FailedTask, String>, words: &str) {
     let reason = outcome.expect_err(words);
     assert!(reason.contains(words), "expected {words:?} in {reason:?}");
 }
 
-fn templated(template: &str, variables: &[(&str, &str)]) -> Record {
-    Record {
+fn templated(template: &str, variables: &[(&str, &str)]) -> TaskRecord {
+    TaskRecord {
         url_template: Some(template.into()),
         url_variables: pairs(variables),
         ..Default::default()
     }
 }
 
-fn with_headers(headers: &[(&str, &str)]) -> Record {
-    Record { headers: pairs(headers), ..record(HOOK) }
+fn with_headers(headers: &[(&str, &str)]) -> TaskRecord {
+    TaskRecord { headers: pairs(headers), ..record(HOOK) }
 }
 
 #[test]
 fn a_task_id_becomes_the_sha256_of_its_utf8() {
-    let draft = check(Record { task_id: Some("abc".into()), ..record(HOOK) }).unwrap();
+    let sent = check(TaskRecord { task_id: Some("abc".into()), ..record(HOOK) }).unwrap();
     let id = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
-    assert_eq!(draft.name, Some(format!("{QUEUE}/tasks/{id}")));
-    assert_refused(check(Record { task_id: Some(String::new()), ..record(HOOK) }), "it is empty");
+    assert_eq!(sent.name, Some(format!("{QUEUE}/tasks/{id}")));
+    assert_refused(
+        check(TaskRecord { task_id: Some(String::new()), ..record(HOOK) }),
+        "it is empty",
+    );
 }
 
 #[test]
 fn a_keyed_id_is_pinned_and_follows_key_target_and_time_alone() {
-    let keyed = Record {
+    let keyed = TaskRecord {
         key: Some(b"cart-7".into()),
         schedule_seconds: Some(1_800_000_060),
         ..record(HOOK)
@@ -54,22 +69,22 @@ fn a_keyed_id_is_pinned_and_follows_key_target_and_time_alone() {
     let pinned =
         format!("{QUEUE}/tasks/3d1b81ff4a19c382f5a6058e75999fd2ba1096d654a1f3e87260b03447c14aef");
     assert_eq!(name(keyed.clone()), pinned);
-    assert_eq!(name(Record { body: Some(b"{}".into()), ..keyed.clone() }), pinned);
+    assert_eq!(name(TaskRecord { body: Some(b"{}".into()), ..keyed.clone() }), pinned);
     for other in [
-        Record { key: Some(b"cart-8".into()), ..keyed.clone() },
-        Record { schedule_nanos: 1000, ..keyed.clone() },
-        Record { method: Some("PUT".into()), ..keyed.clone() },
-        Record { url: Some(format!("{HOOK}s")), ..keyed.clone() },
+        TaskRecord { key: Some(b"cart-8".into()), ..keyed.clone() },
+        TaskRecord { schedule_nanos: 1000, ..keyed.clone() },
+        TaskRecord { method: Some("PUT".into()), ..keyed.clone() },
+        TaskRecord { url: Some(format!("{HOOK}s")), ..keyed.clone() },
     ] {
         assert_ne!(name(other), pinned);
     }
-    assert_refused(check(Record { schedule_seconds: None, ..keyed }), "it is NULL");
+    assert_refused(check(TaskRecord { schedule_seconds: None, ..keyed }), "it is NULL");
 }
 
 #[test]
 fn only_a_staged_task_gets_a_random_name() {
-    let mut staging = checker(Role::Stage, &[]);
-    let mut name = || staging.check(record(HOOK), NOW_MILLIS).unwrap().draft().name.unwrap();
+    let mut staging = checker(&[EXACTLY_ONCE]);
+    let mut name = || write(&mut staging, record(HOOK)).unwrap().failed().name.unwrap();
     let (first, second) = (name(), name());
     assert_eq!(first.rsplit('/').next().unwrap().len(), 32);
     assert_ne!(first, second);
@@ -78,17 +93,18 @@ fn only_a_staged_task_gets_a_random_name() {
 
 #[test]
 fn limits_are_met_at_their_edges() {
-    let sized = |bytes| check(Record { body: Some(vec![7; bytes]), ..record(HOOK) });
+    let sized = |bytes| check(TaskRecord { body: Some(vec![7; bytes]), ..record(HOOK) });
     assert_eq!(sized(1_047_000).unwrap().record.body().len(), 1_047_000);
     assert_refused(sized(1_047_545), "the limit is 1047545");
 
-    let scheduled =
-        |ahead| check(Record { schedule_seconds: Some(NOW_MILLIS / 1000 + ahead), ..record(HOOK) });
+    let scheduled = |ahead| {
+        check(TaskRecord { schedule_seconds: Some(NOW_MILLIS / 1000 + ahead), ..record(HOOK) })
+    };
     assert!(scheduled(720 * 3600).is_ok());
     assert_refused(scheduled(720 * 3600 + 1), "more than 30 days ahead");
 
     let deadline =
-        |millis| check(Record { dispatch_deadline_millis: Some(millis), ..record(HOOK) });
+        |millis| check(TaskRecord { dispatch_deadline_millis: Some(millis), ..record(HOOK) });
     assert!(deadline(15_000).is_ok() && deadline(1_800_000).is_ok());
     assert_refused(deadline(14_999), "use 15 s to 30 min");
     assert_refused(deadline(1_800_001), "use 15 s to 30 min");
@@ -97,7 +113,11 @@ fn limits_are_met_at_their_edges() {
         |tail: &str| check(record(&format!("{HOOK}{}{tail}", "a".repeat(2082 - HOOK.len()))));
     assert!(long("a").is_ok());
     assert_refused(long("é"), "longer than 2083");
-    assert_refused(check(with_headers(&[("X-Big", &"v".repeat(82_000))])), "under 80 KB");
+    let names = Vec::from_iter((0..11).map(|n| format!("X-{n}")));
+    let large = "v".repeat(8000);
+    let headers = Vec::from_iter(names.iter().map(|name| (name.as_str(), large.as_str())));
+    assert!(check(with_headers(&headers[..10])).is_ok());
+    assert_refused(check(with_headers(&headers)), "under 80 KB");
 }
 
 #[test]
@@ -118,7 +138,7 @@ fn a_url_error_names_the_fault() {
 
 #[test]
 fn a_token_needs_https_except_against_an_emulator() {
-    let plain = Record {
+    let plain = TaskRecord {
         oidc_email: Some("bot@shop.iam.gserviceaccount.com".into()),
         ..record("HTTP://localhost/")
     };
@@ -128,9 +148,9 @@ fn a_token_needs_https_except_against_an_emulator() {
 
 #[test]
 fn the_later_of_two_headers_wins_whatever_their_case() {
-    let draft =
+    let sent =
         check(with_headers(&[("X-Tenant", "fixed"), ("Accept", " a "), ("x-tenant", "row")]));
-    assert_eq!(draft.unwrap().record.headers, pairs(&[("Accept", "a"), ("x-tenant", "row")]));
+    assert_eq!(sent.unwrap().record.headers, pairs(&[("Accept", "a"), ("x-tenant", "row")]));
 }
 
 #[test]
@@ -138,7 +158,7 @@ fn a_refusal_shows_no_header_value_query_password_or_body() {
     for header in
         [("X-Key", "hunter2\r\nHost: x"), ("X-Key: hunter2", "v"), ("X-Key", "hunter2\u{2028}")]
     {
-        let row = Record {
+        let row = TaskRecord {
             headers: pairs(&[header]),
             body: Some(b"hunter2".into()),
             ..record("https://me:hunter2@api.example.com/hook?key=hunter2")
@@ -153,19 +173,19 @@ fn a_refusal_shows_no_header_value_query_password_or_body() {
 
 #[test]
 fn a_dead_letter_holds_the_whole_request() {
-    let row = Record {
+    let row = TaskRecord {
         task_id: Some("abc".into()),
         method: Some("get".into()),
         body: Some(vec![0, 255]),
         headers: pairs(&[("X-Key", "k")]),
         ..templated("https://a.test/{id}?q=1", &[("id", "a/b")])
     };
-    let line = checker(Role::Send, &[]).check(row, NOW_MILLIS).unwrap_err().dead_letter;
+    let line = write(&mut checker(&[]), row).unwrap_err().dead_letter;
     assert!(line.starts_with("{\"version\":1,"), "{line}");
     let letter: serde_json::Value = serde_json::from_str(&line).unwrap();
     assert_eq!(letter["time"], "2027-01-15T08:00:00Z");
     assert_eq!(letter["request"]["parent"], QUEUE);
-    assert_eq!(letter["request"]["task"]["name"], task_name(QUEUE, &id::hashed("abc")));
+    assert_eq!(letter["request"]["task"]["name"], format!("{QUEUE}/tasks/{}", id::hashed("abc")));
     assert_eq!(
         letter["request"]["task"]["httpRequest"],
         serde_json::json!({ "url": "https://a.test/a%2Fb?q=1", "httpMethod": "GET", "headers": { "X-Key": "k" }, "body": "AP8=" })
@@ -210,7 +230,7 @@ fn a_placeholder_may_not_choose_the_host_or_a_query_key() {
 #[test]
 fn a_path_template_is_appended_to_the_rows_url() {
     let appended = |base: &str| {
-        check(Record { url: Some(base.into()), ..templated("/o/{id}", &[("id", "7")]) })
+        check(TaskRecord { url: Some(base.into()), ..templated("/o/{id}", &[("id", "7")]) })
     };
     assert_eq!(appended("https://a.test/v1/").unwrap().record.url(), "https://a.test/v1/o/7");
     assert_refused(appended("https://a.test/v1?x="), "has a query");
@@ -247,7 +267,7 @@ fn the_allow_list_passes_only_hosts_on_which_parsers_agree() {
 
 #[test]
 fn a_rows_queue_is_an_id_or_a_full_name() {
-    let queue = |queue: &str| check(Record { queue: Some(queue.into()), ..record(HOOK) });
+    let queue = |queue: &str| check(TaskRecord { queue: Some(queue.into()), ..record(HOOK) });
     assert_eq!(queue(" sms ").unwrap().queue, "projects/shop/locations/us-east1/queues/sms");
     let scoped = "projects/example.com:app/locations/l/queues/q";
     assert_eq!(queue(scoped).unwrap().queue, scoped);
@@ -268,8 +288,8 @@ proptest! {
         let is_dots = |segment: &str| ["", ".", ".."].contains(&segment);
         let outcome = check(templated(template, &[("a", a), ("b", b), ("c", c), ("d", d)]));
         prop_assert_eq!(outcome.is_err(), is_dots(a) || is_dots(&format!("{b}{c}")));
-        if let Ok(draft) = outcome {
-            let url = Url::parse(draft.record.url()).unwrap();
+        if let Ok(sent) = outcome {
+            let url = Url::parse(sent.record.url()).unwrap();
             let decode = |segment| percent_encoding::percent_decode_str(segment).decode_utf8().unwrap();
             prop_assert_eq!(url.host_str(), Some("api.example.com"));
             prop_assert_eq!(url.path_segments().unwrap().map(decode).collect::<Vec<_>>(), [a, "x", &format!("{b}{c}")]);

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::FutureExt;
 
 use super::engine::{Engine, Now};
 use super::messages::Stop;
 use super::shared::Shared;
 use crate::policy::{Failure, Pending, Verdict};
-use crate::settings::{Settings, Thread};
-use crate::transport::{Attempt, Transport};
+use crate::settings::Settings;
+use crate::transport::{Attempt, Calls, Transport};
 
 /// An idle client still closes idle connections and updates its gauges.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
@@ -27,55 +26,51 @@ fn now() -> Now {
 
 pub async fn run(settings: Arc<Settings>, shared: Arc<Shared>, transport: Transport) {
     let engine = Engine::new(settings.clone(), shared.clone(), rand::make_rng(), Instant::now());
-    let mut io = IoLoop { settings, shared, engine, transport };
-    if let Err(stop) = io.send_until_closed().await {
+    let mut io = IoLoop { shared, engine, transport };
+    if let Err(stop) = io.send_until_closed(settings.call_timeout()).await {
         io.engine.sync(0, Instant::now());
-        io.shared.fail(stop.explain(&io.settings, &io.transport.caller().await));
+        io.shared.fail(stop.explain(&settings, &io.transport.caller().await));
     }
 }
 
 struct IoLoop {
-    settings: Arc<Settings>,
     shared: Arc<Shared>,
     engine: Engine,
     transport: Transport,
 }
 
 impl IoLoop {
-    async fn send_until_closed(&mut self) -> Result<(), Box<Stop>> {
-        let mut calls = FuturesUnordered::new();
+    async fn send_until_closed(&mut self, call_timeout: Duration) -> Result<(), Box<Stop>> {
+        let mut calls = Calls::new(call_timeout, Instant::now());
         let mut sleep = std::pin::pin!(tokio::time::sleep(LONGEST_SLEEP));
         loop {
             let start = now();
             if !self.engine.sync(self.transport.tidy(start.instant), start.instant) {
                 return Ok(());
             }
+            calls.end_overdue(start.instant);
             let (mut batch_calls, mut batch_bytes, mut batch_is_full) = (0, 0, false);
             while !batch_is_full
                 && self.engine.has_next()
                 && let Some(stream) = self.transport.reserve(start.instant)
                 && let Some(pending) = self.engine.next(start)
             {
-                assert!(
-                    self.settings.panic_on != Some(Thread::Io),
-                    "'internal.panic' asked for it"
-                );
                 batch_calls += 1;
                 batch_bytes += pending.task.size();
                 batch_is_full = batch_calls == BATCH_CALLS || batch_bytes >= BATCH_BYTES;
-                let call = self.transport.create(stream, &pending.task);
-                calls.push(call.map(|attempt| (pending, attempt)));
+                calls.push(self.transport.create(stream, &pending.task), pending, start.instant);
             }
-            let wake =
-                self.engine.next_wake(start.instant).unwrap_or(start.instant + LONGEST_SLEEP);
-            sleep.as_mut().reset(wake.min(start.instant + LONGEST_SLEEP).into());
+            self.transport.look_up_queue(start.instant);
+            let latest = calls.next_sweep().min(start.instant + LONGEST_SLEEP);
+            let wake = self.engine.next_wake(start.instant).map_or(latest, |wake| wake.min(latest));
+            sleep.as_mut().reset(wake.into());
             tokio::select! {
                 biased;
-                Some((pending, attempt)) = calls.next() => {
+                Some(attempt) = calls.next() => {
                     let now = now();
-                    self.finish(pending, attempt, now)?;
-                    while let Some(Some((pending, attempt))) = calls.next().now_or_never() {
-                        self.finish(pending, attempt, now)?;
+                    self.finish(attempt, now)?;
+                    while let Some(Some(attempt)) = calls.next().now_or_never() {
+                        self.finish(attempt, now)?;
                     }
                 }
                 prepared = self.transport.prepared() => {
@@ -90,8 +85,9 @@ impl IoLoop {
         }
     }
 
-    fn finish(&mut self, pending: Pending, attempt: Attempt, now: Now) -> Result<(), Box<Stop>> {
-        let verdict = self.engine.finish(pending, attempt.outcome, attempt.took, now)?;
+    fn finish(&mut self, attempt: Attempt<Pending>, now: Now) -> Result<(), Box<Stop>> {
+        let took = now.instant - attempt.started;
+        let verdict = self.engine.finish(attempt.kept, attempt.outcome, took, now)?;
         if verdict == Verdict::RetryWithNewToken {
             self.transport.discard_token(attempt.token);
         }

@@ -1,8 +1,10 @@
 //! Creates tasks on an I/O thread of its own.
 
+mod carried;
 mod engine;
 mod io_loop;
 mod messages;
+mod metrics;
 mod shared;
 #[cfg(test)]
 mod simulation;
@@ -12,12 +14,16 @@ use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-pub use shared::Shared;
+pub use metrics::Counters;
+use shared::Unsent;
+pub use shared::{Goal, Shared, Status};
 
 use crate::Error;
 use crate::logs::Logs;
+use crate::request::Task;
 use crate::settings::Settings;
 use crate::transport::{Secrets, Transport};
+use crate::wire::{PanicIn, Report};
 
 /// Only a name look-up or a file read can take this long to stop, and it is then left behind.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(500);
@@ -26,13 +32,15 @@ const JOIN_TIMEOUT: Duration = Duration::from_millis(1000);
 /// Dropping it abandons what is in flight and joins the thread.
 pub struct Sender {
     pub shared: Arc<Shared>,
+    settings: Arc<Settings>,
+    pub logs: Logs,
     thread: Option<JoinHandle<()>>,
     /// Disconnects when the thread is about to end.
     ended: mpsc::Receiver<()>,
 }
 
 impl Sender {
-    pub fn start(settings: Arc<Settings>, secrets: Secrets, logs: Logs) -> Result<Self, Error> {
+    pub fn start(settings: Arc<Settings>, secrets: Secrets) -> Result<Self, Error> {
         let cannot_start =
             |error| Error::Failed(format!("Cannot start the Cloud Tasks I/O thread: {error}"));
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -47,11 +55,15 @@ impl Sender {
         };
         let shared = Arc::new(Shared::new(&settings, Instant::now()));
         let (ending, ended) = mpsc::channel();
+        let logs = Logs::default();
         let run = {
-            let shared = shared.clone();
+            let (settings, shared, logs) = (settings.clone(), shared.clone(), logs.clone());
             move || {
                 let _logging = logs.enter();
-                let io_loop = io_loop::run(settings, shared.clone(), transport);
+                let io_loop = async {
+                    assert!(settings.panic_in != PanicIn::IoThread, "a test asked for it");
+                    io_loop::run(settings, shared.clone(), transport).await;
+                };
                 if let Err(panic) = catch_unwind(AssertUnwindSafe(|| runtime.block_on(io_loop))) {
                     shared.fail(Error::from_panic(&*panic).to_string());
                 }
@@ -63,7 +75,29 @@ impl Sender {
             .name("cloudtasks-io".into())
             .spawn(run)
             .map_err(cannot_start)?;
-        Ok(Self { shared, thread: Some(thread), ended })
+        Ok(Self { shared, settings, logs, thread: Some(thread), ended })
+    }
+
+    /// Adds what has happened since the last report. Tasks past their deadline go to the caller.
+    pub fn report(
+        &self,
+        report: &mut Report,
+        now_millis: i64,
+        mut past_deadline: impl FnMut(Task),
+    ) {
+        for (task, why) in self.shared.take_unsent() {
+            match why {
+                Unsent::PastDeadline => past_deadline(task),
+                Unsent::Refused(refusal) => report.bad_rows.push(task.failed().into_bad_row(
+                    refusal.code,
+                    &refusal.reason,
+                    &self.settings,
+                    now_millis,
+                )),
+            }
+        }
+        self.shared.lock().report(report, Instant::now());
+        self.logs.drain_into(report);
     }
 }
 

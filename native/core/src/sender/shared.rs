@@ -1,19 +1,45 @@
 //! What Flink's task thread and the I/O thread share.
 
 use std::collections::VecDeque;
-use std::mem::take;
+use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::Notify;
 
-use super::messages;
-use crate::client::{Goal, Status};
-use crate::metrics::{Counters, Latencies};
-use crate::policy::Window;
+use super::carried::Carried;
+use super::metrics::{Counters, Latencies};
+use crate::policy::{Pending, Refusal, Window};
+use crate::request::Task;
 use crate::settings::Settings;
-use crate::task::Task;
-use crate::wire::{BadRow, Measure, Report};
+use crate::wire::{Measure, Report};
+
+/// A whole lane may be refused at once, and must not reach the heap at once.
+const UNSENT_TASKS_A_POLL: usize = 256;
+const UNSENT_BYTES_A_POLL: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Goal {
+    /// Another task fits.
+    Room,
+    /// Every task so far exists, or has been taken back as unsent.
+    Flushed,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Status {
+    /// The goal is not met.
+    pub busy: bool,
+    /// A poll has a bad row or a fatal error.
+    pub must_poll: bool,
+}
+
+/// Why a task comes back.
+#[derive(Debug)]
+pub enum Unsent {
+    Refused(Arc<Refusal>),
+    PastDeadline,
+}
 
 pub struct Shared {
     state: Mutex<State>,
@@ -24,19 +50,18 @@ pub struct Shared {
 }
 
 pub struct State {
-    /// A task keeps its place here through every backoff; otherwise a flush could pass it.
+    /// A task counts here until it exists or is taken back; otherwise a flush could pass it.
     pub window: Window,
     /// Tasks for which the window has no room yet.
-    outside: VecDeque<Task>,
+    outside: VecDeque<Pending>,
     /// Admitted tasks that the I/O thread has not seen.
-    pub inbox: Vec<Task>,
+    pub inbox: Vec<Pending>,
     /// Whether the I/O thread will look at the inbox without being woken.
     pub inbox_watched: bool,
     pub closing: bool,
     pub fatal: Option<String>,
-    /// Staged tasks that expired under the `fail` policy. The flush fails, once all are counted.
-    pub in_doubt: usize,
-    bad_rows: Vec<BadRow>,
+    pub unsent: VecDeque<(Pending, Unsent)>,
+    pub carried: Carried,
     pub counters: Counters,
     pub latencies: Latencies,
     pub gauges: Gauges,
@@ -58,8 +83,8 @@ impl Shared {
             inbox_watched: false,
             closing: false,
             fatal: None,
-            in_doubt: 0,
-            bad_rows: Vec::new(),
+            unsent: VecDeque::new(),
+            carried: Carried::default(),
             counters: Counters::new(settings),
             latencies: Latencies::new(now),
             gauges: Gauges { window: settings.max_tasks, ..Default::default() },
@@ -71,9 +96,11 @@ impl Shared {
         self.state.lock()
     }
 
-    pub fn submit(&self, tasks: impl IntoIterator<Item = Task>) -> Status {
+    /// With the time at which it was first taken, a task is listed for checkpoints.
+    pub fn submit(&self, mut pending: Pending, taken_at_millis: Option<i64>) -> Status {
         let mut state = self.lock();
-        state.outside.extend(tasks);
+        pending.ticket = taken_at_millis.map(|millis| state.carried.list(&pending.task, millis));
+        state.outside.push_back(pending);
         state.admit();
         let status = state.status(Goal::Room);
         let wake = !std::mem::replace(&mut state.inbox_watched, true);
@@ -84,23 +111,38 @@ impl Shared {
         status
     }
 
-    /// Returns when the goal is met, there is news, or the deadline has come.
+    /// Returns when the goal is met, a poll is due, or the deadline has come.
     pub fn wait(&self, goal: Goal, deadline: Instant) -> Status {
         let mut state = self.lock();
         if !state.inbox.is_empty() {
             self.work.notify_one();
         }
         loop {
-            if goal == Goal::Flushed && state.is_drained() && state.in_doubt > 0 {
-                let in_doubt = state.in_doubt;
-                state.fatal.get_or_insert_with(|| messages::expired(in_doubt));
-            }
             let status = state.status(goal);
-            if !status.busy || status.news || state.closing || Instant::now() >= deadline {
+            if !status.busy || status.must_poll || state.closing || Instant::now() >= deadline {
                 return status;
             }
             self.progress.wait_until(&mut state, deadline);
         }
+    }
+
+    /// Takes back some of the tasks that were not created.
+    pub fn take_unsent(&self) -> Vec<(Task, Unsent)> {
+        let mut state = self.lock();
+        let (mut taken, mut bytes) = (Vec::new(), 0);
+        while taken.len() < UNSENT_TASKS_A_POLL
+            && bytes < UNSENT_BYTES_A_POLL
+            && let Some((pending, why)) = state.unsent.pop_front()
+        {
+            state.settle(&pending);
+            bytes += pending.task.size();
+            taken.push((pending.task, why));
+        }
+        if !taken.is_empty() {
+            state.admit();
+            self.work.notify_one();
+        }
+        taken
     }
 
     /// Keeps the first reason.
@@ -119,41 +161,44 @@ impl Shared {
 impl State {
     pub fn admit(&mut self) {
         while self.window.has_room()
-            && let Some(task) = self.outside.pop_front()
+            && let Some(pending) = self.outside.pop_front()
         {
-            self.window.admit(&task);
-            self.counters.count_task(&task);
-            self.inbox.push(task);
+            self.window.admit(&pending.task);
+            if !pending.counted {
+                self.counters.count_task(&pending.task);
+            }
+            self.inbox.push(pending);
         }
     }
 
-    pub fn refuse(&mut self, row: BadRow) {
-        self.counters.count_bad_row(&row.queue);
-        self.bad_rows.push(row);
+    pub fn settle(&mut self, pending: &Pending) {
+        self.window.release(&pending.task);
+        if let Some(ticket) = pending.ticket {
+            self.carried.strike(ticket);
+        }
     }
 
     pub fn status(&self, goal: Goal) -> Status {
-        let met = match goal {
-            Goal::Room => self.outside.is_empty() && self.window.has_room(),
-            Goal::Flushed => self.is_drained() && self.in_doubt == 0,
-        };
+        let met = self.outside.is_empty()
+            && match goal {
+                Goal::Room => self.window.has_room(),
+                Goal::Flushed => self.window.unsettled.tasks == 0,
+            };
         let failed = self.fatal.is_some();
-        Status { busy: !met || failed, news: failed || !self.bad_rows.is_empty(), refused: false }
+        Status { busy: !met || failed, must_poll: failed || !self.unsent.is_empty() }
     }
 
-    fn is_drained(&self) -> bool {
-        self.outside.is_empty() && self.window.tasks == 0
-    }
-
-    pub fn drain_into(&mut self, report: &mut Report, now: Instant) {
-        report.bad_rows = take(&mut self.bad_rows);
+    /// Completes a report that has its bad rows.
+    pub fn report(&mut self, report: &mut Report, now: Instant) {
         report.fatal = self.fatal.clone();
-        self.counters.drain_into(report);
+        report.more = !self.unsent.is_empty();
+        self.counters.report(report);
         self.latencies.report(now, report);
+        let outside: usize = self.outside.iter().map(|pending| pending.task.size()).sum();
         let gauges = [
-            ("inFlightTasks", self.window.tasks),
+            ("inFlightTasks", self.window.unsettled.tasks),
             ("parkedTasks", self.gauges.parked),
-            ("nativeBytes", self.window.bytes + self.outside.iter().map(Task::size).sum::<usize>()),
+            ("nativeBytes", self.window.unsettled.bytes + outside),
             ("connections", self.gauges.connections),
             ("currentWindow", self.gauges.window),
         ];

@@ -1,23 +1,34 @@
-//! The sink's options: their defaults and their limits.
+//! The checked values of a sink's options.
 
-#[cfg(test)]
-mod manual_tests;
+mod hosts;
 mod names;
 mod options;
+mod queue;
+mod recovery;
+mod secrets;
 mod service;
 mod staged;
+mod syntax;
+mod table;
 
 use std::time::Duration;
 
-pub use names::{Field, Names};
-use options::{LONGEST, Options, SHORTEST};
-pub use service::{SecretHeader, SecretSource, Service};
-pub use staged::{Checkpointing, DEFAULT_RETENTION, ExpiryPolicy, Staged};
+pub use hosts::AllowedHosts;
+pub use names::{Names, words};
+pub use options::Options;
+pub use queue::{Queue, QueueDefaults, Queues, is_queue_name};
+pub use recovery::{Backoff, Recovery};
+pub use secrets::{SecretHeader, SecretSource, Signature};
+pub use service::Service;
+pub use staged::{DEFAULT_RETENTION, ExpiryPolicy, Staged};
+pub use syntax::{ALL_BUT_UNRESERVED, check_account, check_header_name};
 
-use crate::request::{AllowedHosts, MAX_SCHEDULE_AHEAD, QueueDefaults};
-use crate::{Error, text, wire};
+use crate::Error;
+use crate::wire::{Description, Detail, Field, Job, PanicIn};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
+/// Longer than any sensible setting, and short enough that adding it to a time cannot overflow.
+const LONGEST: Duration = Duration::from_secs(3650 * 86_400);
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -25,67 +36,73 @@ pub struct Settings {
     pub queues: QueueDefaults,
     pub allowed_hosts: Option<AllowedHosts>,
     pub secret_headers: Vec<SecretHeader>,
+    pub signature: Option<Signature>,
     pub service: Service,
     pub max_tasks: usize,
     pub max_bytes: usize,
+    pub max_carried_bytes: usize,
+    /// Set where a barrier leaves tasks to the checkpoint.
+    pub flush_max_wait: Option<Duration>,
     pub max_connections: Option<usize>,
+    pub parallelism: usize,
     /// This subtask's share of each queue's tasks a second.
     pub rate_limit: Option<f64>,
-    pub recovery: Backoff,
-    pub recovery_timeout: Duration,
-    pub not_found: Backoff,
+    pub recovery: Recovery,
     pub per_destination_metrics: bool,
+    pub detail: Detail,
+    pub checkpoints: Checkpoints,
+    /// Set where tasks are held.
+    pub lead_time: Option<Duration>,
+    pub max_lateness: Option<Duration>,
+    pub state_name: Option<String>,
     /// Set under exactly-once.
     pub staged: Option<Staged>,
-    pub panic_on: Option<Thread>,
+    pub panic_in: PanicIn,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Backoff {
-    pub initial: Duration,
-    pub max: Duration,
-    pub max_attempts: usize,
-}
-
-/// Where `internal.panic` panics, so that tests can see the shipped library survive it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Thread {
-    Caller,
-    Io,
+pub struct Checkpoints {
+    pub interval: Option<Duration>,
+    pub longest_interval: Duration,
+    /// It bounds a savepoint too.
+    pub timeout: Duration,
 }
 
 impl Settings {
-    pub fn parse(wire: &wire::Settings) -> Result<Self, Error> {
-        let names = Names::new(&wire.option_names, &wire.row_fields);
-        let options = &Options::new(&wire.options, &names);
-        options.duration("sink.schedule.lead-time", Duration::ZERO..=MAX_SCHEDULE_AHEAD)?;
-        let rate_limit = options.parse("sink.rate-limit.tasks-per-second", |value| {
-            (value.parse::<f64>().ok().filter(|rate| (0.001..=1e9).contains(rate)))
-                .ok_or_else(|| "use 0.001 or more, or leave it out for no limit".into())
-        })?;
-        let millis = Duration::from_millis;
-        let recovery =
-            Backoff { initial: millis(100), max: millis(10_000), max_attempts: usize::MAX };
-        let not_found = Backoff { initial: millis(500), max: millis(2000), max_attempts: 3 };
+    pub fn parse(description: &Description) -> Result<Self, Error> {
+        let options = &Options::new(description)?;
+        let parallelism = description.subtask.as_ref().map_or(1, |s| s.parallelism.max(1)) as usize;
+        let rate_limit: Option<f64> = options.get("sink.rate-limit.tasks-per-second");
+        let checkpoints = Checkpoints::of(description.job.as_ref());
         Ok(Self {
+            names: options.names.clone(),
             queues: queue_defaults(options)?,
             allowed_hosts: options.parse("http.allowed-hosts", AllowedHosts::parse)?,
             secret_headers: SecretHeader::parse_all(options)?,
+            signature: Signature::parse(options)?,
             service: Service::parse(options)?,
-            max_tasks: options.count("sink.in-flight.max-tasks")?.unwrap_or(1000),
-            max_bytes: options.count("sink.in-flight.max-bytes")?.unwrap_or(32 << 20),
-            max_connections: options.count("sink.channel-pool-size")?,
-            rate_limit: rate_limit.map(|rate| rate / f64::from(wire.parallelism.max(1))),
-            recovery: recovery.overridden(options, "sink.recovery")?,
-            recovery_timeout: (options.duration("sink.recovery.timeout", SHORTEST..=LONGEST)?)
-                .unwrap_or(Duration::from_secs(300)),
-            not_found: not_found.overridden(options, "sink.recovery.not-found")?,
-            per_destination_metrics: options.flag("sink.metrics.per-destination")?.unwrap_or(false),
-            staged: Staged::parse(options)?,
-            panic_on: options
-                .choice("internal.panic", &[("submit", Thread::Caller), ("io", Thread::Io)])?,
-            names,
+            max_tasks: options.get("sink.in-flight.max-tasks"),
+            max_bytes: options.get("sink.in-flight.max-bytes"),
+            max_carried_bytes: options.get("sink.flush.max-carried-bytes"),
+            flush_max_wait: options.get("sink.flush.max-wait"),
+            max_connections: options.get("sink.channel-pool-size"),
+            parallelism,
+            rate_limit: rate_limit.map(|rate| rate / parallelism as f64),
+            recovery: Recovery::parse(options, checkpoints)?,
+            per_destination_metrics: options.get("sink.metrics.per-destination"),
+            detail: description.detail(),
+            checkpoints,
+            lead_time: options.get("sink.schedule.lead-time"),
+            max_lateness: options.get("sink.schedule.max-lateness"),
+            state_name: options.get("sink.schedule.state-name"),
+            staged: Staged::parse(options, checkpoints.longest_interval)?,
+            panic_in: description.panic_in(),
         })
+    }
+
+    /// The headers that join an HTTP task only as it is sent.
+    pub fn reserved_headers(&self) -> impl Iterator<Item = String> {
+        self.secret_headers.iter().map(|header| header.name.clone())
     }
 
     pub fn call_timeout(&self) -> Duration {
@@ -93,43 +110,31 @@ impl Settings {
     }
 }
 
-impl Backoff {
-    fn overridden(self, options: &Options, prefix: &str) -> Result<Self, Error> {
-        let [initial_key, max_key, attempts_key] =
-            ["initial-backoff", "max-backoff", "max-attempts"].map(|key| format!("{prefix}.{key}"));
-        let initial = options.duration(&initial_key, SHORTEST..=LONGEST)?;
-        let max = options.duration(&max_key, SHORTEST..=LONGEST)?;
-        if let (Some(initial), Some(max)) = (initial, max)
-            && initial > max
-        {
-            let rule =
-                format!("it is above {} ({})", options.names.option(&max_key), text::duration(max));
-            return Err(options.invalid(&initial_key, text::duration(initial), rule));
+impl Checkpoints {
+    fn of(job: Option<&Job>) -> Self {
+        const FLINKS_TIMEOUT: Duration = Duration::from_secs(600);
+        let duration = |millis: i64| Duration::from_millis(millis.max(1) as u64).min(LONGEST);
+        Self {
+            interval: job.and_then(|job| job.interval_millis).map(duration),
+            longest_interval: job
+                .map_or(Duration::ZERO, |job| duration(job.longest_interval_millis)),
+            timeout: job.map_or(FLINKS_TIMEOUT, |job| duration(job.timeout_millis)),
         }
-        let max = max.unwrap_or(self.max.max(initial.unwrap_or_default()));
-        Ok(Self {
-            initial: initial.unwrap_or(self.initial.min(max)),
-            max,
-            max_attempts: options.count(&attempts_key)?.unwrap_or(self.max_attempts),
-        })
     }
 }
 
 fn queue_defaults(options: &Options) -> Result<QueueDefaults, Error> {
-    let mut defaults = QueueDefaults {
+    let defaults = QueueDefaults {
         project: options.parse("project", QueueDefaults::project)?,
         location: options.parse("location", QueueDefaults::location)?,
         queue: None,
     };
-    let queue = options.parse("queue", |queue| defaults.with_queue(queue))?;
-    if queue.is_none() && !options.names.rows_supply(Field::Queue) {
-        return Err(Error::Settings(format!(
+    match options.parse("queue", |queue| defaults.with_queue(queue))? {
+        Some(with_queue) => Ok(with_queue),
+        None if options.names.rows_supply(Field::Queue) => Ok(defaults),
+        None => Err(Error::Settings(format!(
             "The sink has no queue. Set {}, or give each row its own.",
             options.names.option("queue")
-        )));
+        ))),
     }
-    if let Some(with_queue) = queue {
-        defaults = with_queue;
-    }
-    Ok(defaults)
 }

@@ -1,81 +1,71 @@
-//! Reads typed values out of the option map.
+//! A sink's options, checked against the table and read by type.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::Names;
-use crate::text::{self, quoted};
-use crate::{Error, wire};
+use super::{Names, table};
+use crate::Error;
+use crate::text::quoted;
+use crate::wire::Description;
 
-/// Longer than any sensible setting, and short enough that adding it to a time cannot overflow.
-pub const LONGEST: Duration = Duration::from_secs(3650 * 86_400);
-pub const SHORTEST: Duration = Duration::from_millis(1);
-
-pub struct Options<'a> {
-    values: BTreeMap<&'a str, &'a str>,
-    pub names: &'a Names,
+pub struct Options {
+    values: BTreeMap<String, String>,
+    pub names: Names,
 }
 
-impl<'a> Options<'a> {
-    pub fn new(pairs: &'a [wire::Pair], names: &'a Names) -> Self {
-        Self { values: pairs.iter().map(|p| (p.name(), p.value().trim())).collect(), names }
+impl Options {
+    pub fn new(description: &Description) -> Result<Self, Error> {
+        let mut options = Self { values: BTreeMap::new(), names: Names::new(description) };
+        let is_set = |key| description.options.iter().any(|option| option.name() == key);
+        for (key, value) in description.options.iter().map(|pair| (pair.name(), pair.value())) {
+            let declared = table::find(key)
+                .ok_or_else(|| Error::Settings(format!("Unknown option {}.", quoted(key))))?;
+            if let Some((other, word)) = declared.goes_with
+                && !is_set(other)
+            {
+                return Err(Error::Settings(format!(
+                    "'{key}' has no effect without '{other}' = '{word}'. Set that, or remove it."
+                )));
+            }
+            let value = (declared.check(value))
+                .map_err(|(shown, rule)| options.invalid(key, shown, rule))?;
+            options.values.insert(key.into(), value);
+        }
+        Ok(options)
     }
 
-    pub fn text(&self, key: &str) -> Option<&'a str> {
-        self.values.get(key).copied()
+    /// The option's value or its default. Ask for an `Option` where the table has no default.
+    pub fn get<'a, T: FromOption<'a>>(&'a self, key: &str) -> T {
+        let declared = table::find(key).unwrap_or_else(|| panic!("there is no option {key}"));
+        let text = self.values.get(key).or(declared.default.as_ref());
+        T::read(text.map(String::as_str)).unwrap_or_else(|| panic!("{key} has another type"))
     }
 
-    /// Each option under the prefix, as its whole key and the rest of it.
-    pub fn under(&self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        self.values.keys().filter_map(move |key| Some((*key, key.strip_prefix(prefix)?)))
+    /// The option's value, only if the user set it.
+    pub fn given<'a, T: FromOption<'a>>(&'a self, key: &str) -> Option<T> {
+        self.values.contains_key(key).then(|| self.get(key))
     }
 
-    /// Reads an option through a function whose error says what is wrong and what fixes it.
-    pub fn parse<T>(
-        &self,
+    pub fn is_set(&self, key: &str) -> bool {
+        self.given::<&str>(key).is_some()
+    }
+
+    /// Each entry of a map, as its whole key, its name and its value.
+    pub fn under(&self, map: &str) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.values.iter().filter_map(move |(key, value)| {
+            Some((key.as_str(), key.strip_prefix(map)?.strip_prefix('.')?, value.as_str()))
+        })
+    }
+
+    /// Reads a text through a function whose error says what is wrong and what fixes it.
+    pub fn parse<'a, T>(
+        &'a self,
         key: &str,
         parse: impl FnOnce(&'a str) -> Result<T, String>,
     ) -> Result<Option<T>, Error> {
-        let value = self.text(key);
+        let value: Option<&str> = self.get(key);
         value.map(|v| parse(v).map_err(|rule| self.invalid(key, quoted(v), rule))).transpose()
-    }
-
-    pub fn count(&self, key: &str) -> Result<Option<usize>, Error> {
-        self.parse(key, |value| {
-            (value.parse().ok().filter(|n| (1..usize::MAX / 8).contains(n)))
-                .ok_or_else(|| "it must be 1 or more".into())
-        })
-    }
-
-    pub fn flag(&self, key: &str) -> Result<Option<bool>, Error> {
-        self.choice(key, &[("true", true), ("false", false)])
-    }
-
-    pub fn choice<T: Copy>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>, Error> {
-        self.parse(key, |value| {
-            let value = value.replace('_', "-");
-            let found = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&value));
-            let words = || choices.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(", ");
-            found.map(|(_, choice)| *choice).ok_or_else(|| format!("use one of {}", words()))
-        })
-    }
-
-    pub fn duration(
-        &self,
-        key: &str,
-        range: RangeInclusive<Duration>,
-    ) -> Result<Option<Duration>, Error> {
-        let millis =
-            self.parse(key, |v| v.parse().map_err(|_| "it must not be negative".into()))?;
-        match millis.map(Duration::from_millis) {
-            Some(value) if !range.contains(&value) => {
-                let (min, max) = (text::duration(*range.start()), text::duration(*range.end()));
-                Err(self.invalid(key, text::duration(value), format!("use {min} to {max}")))
-            }
-            value => Ok(value),
-        }
     }
 
     pub fn invalid(&self, key: &str, value: impl Display, rule: impl Display) -> Error {
@@ -83,10 +73,44 @@ impl<'a> Options<'a> {
     }
 
     pub fn refuse_both(&self, one: &str, other: &str, why: &str) -> Result<(), Error> {
-        if self.text(one).is_none() || self.text(other).is_none() {
+        if !self.is_set(one) || !self.is_set(other) {
             return Ok(());
         }
         let (one, other) = (self.names.option(one), self.names.option(other));
         Err(Error::Settings(format!("{one} cannot go with {other}: {why}. Remove one of them.")))
     }
 }
+
+pub trait FromOption<'a>: Sized {
+    fn read(text: Option<&'a str>) -> Option<Self>;
+}
+
+impl<'a, T: FromOption<'a>> FromOption<'a> for Option<T> {
+    fn read(text: Option<&'a str>) -> Option<Self> {
+        text.map_or(Some(None), |text| T::read(Some(text)).map(Some))
+    }
+}
+
+impl<'a> FromOption<'a> for &'a str {
+    fn read(text: Option<&'a str>) -> Option<Self> {
+        text
+    }
+}
+
+impl FromOption<'_> for Duration {
+    fn read(text: Option<&str>) -> Option<Self> {
+        text?.parse().ok().map(Self::from_millis)
+    }
+}
+
+macro_rules! parsed {
+    ($($kind:ty),*) => {$(
+        impl FromOption<'_> for $kind {
+            fn read(text: Option<&str>) -> Option<Self> {
+                text?.parse().ok()
+            }
+        }
+    )*};
+}
+
+parsed!(String, bool, usize, i64, f64);

@@ -1,12 +1,12 @@
-//! Where the service is, who calls it, and where secret headers come from.
+//! Where the service is, and who calls it.
 
 use std::path::PathBuf;
 
 use http::Uri;
 
 use super::options::Options;
+use super::syntax::check_account;
 use crate::Error;
-use crate::request::{check_account, check_header_name};
 
 #[derive(Clone, Debug)]
 pub struct Service {
@@ -24,7 +24,7 @@ impl Service {
         }
         let emulator = options.parse("emulator-endpoint", |value| origin(value, "http", None))?;
         let endpoint = options.parse("endpoint", |value| origin(value, "https", Some(443)))?;
-        let key_file = options.text("service-account-key-file");
+        let key_file = options.get::<Option<&str>>("service-account-key-file");
         if let Some(path) = key_file
             && (path.is_empty() || path.starts_with('{') || path.contains('\n'))
         {
@@ -32,8 +32,7 @@ impl Service {
             return Err(options.invalid("service-account-key-file", "(not shown)", rule));
         }
         Ok(Self {
-            origin: (emulator.or(endpoint))
-                .unwrap_or_else(|| Uri::from_static("https://cloudtasks.googleapis.com:443")),
+            origin: emulator.or(endpoint).expect("the endpoint has a default"),
             key_file: key_file.map(PathBuf::from),
             impersonate: options.parse("impersonate-service-account", |email| {
                 check_account(email).map(str::to_owned)
@@ -63,44 +62,5 @@ fn origin(value: &str, scheme: &str, default_port: Option<u16>) -> Result<Uri, S
             format!("{scheme}://{host}:{port}").parse().map_err(|_| shape())
         }
         _ => Err(shape()),
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct SecretHeader {
-    pub name: String,
-    pub source: SecretSource,
-}
-
-#[derive(Clone, Debug)]
-pub enum SecretSource {
-    Variable(String),
-    File(PathBuf),
-}
-
-impl SecretHeader {
-    pub(super) fn parse_all(options: &Options) -> Result<Vec<Self>, Error> {
-        let mut headers: Vec<Self> = Vec::new();
-        for (key, name) in options.under("http.secret-headers.") {
-            let invalid = |rule: String| options.invalid(key, "(not shown)", rule);
-            let name = check_header_name(name).map_err(invalid)?.to_owned();
-            if headers.iter().any(|header| header.name.eq_ignore_ascii_case(&name)) {
-                return Err(invalid("another secret header has this name; keep one".into()));
-            }
-            let reference = options.text(key).and_then(|value| value.split_once(':'));
-            let source = match reference
-                .map(|(kind, rest)| (kind.trim().to_lowercase(), rest.trim()))
-            {
-                Some((kind, name)) if kind == "env" && !name.is_empty() => {
-                    SecretSource::Variable(name.into())
-                }
-                Some((kind, path)) if kind == "file" && !path.is_empty() => {
-                    SecretSource::File(path.into())
-                }
-                _ => return Err(invalid("write env:VARIABLE or file:PATH, not the secret".into())),
-            };
-            headers.push(Self { name, source });
-        }
-        Ok(headers)
     }
 }

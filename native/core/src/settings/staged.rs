@@ -2,15 +2,11 @@
 
 use std::time::Duration;
 
-use super::CALL_TIMEOUT;
-use super::options::{LONGEST, Options, SHORTEST};
+use super::options::Options;
 use crate::{Error, text};
 
 /// How long every queue remembers a name, whatever its `tombstone_ttl`.
 pub const DEFAULT_RETENTION: Duration = Duration::from_secs(3600);
-const LONGEST_RETENTION: Duration = Duration::from_secs(9 * 86_400);
-/// The service refuses a deadline more than 30 s away, and has refused exactly 30 s.
-const LONGEST_CALL: Duration = Duration::from_secs(29);
 
 #[derive(Clone, Debug)]
 pub struct Staged {
@@ -22,13 +18,6 @@ pub struct Staged {
     pub max_tasks: usize,
     pub max_bytes: usize,
     pub expiry: ExpiryPolicy,
-    pub checkpointing: Option<Checkpointing>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Checkpointing {
-    pub interval: Duration,
-    pub timeout: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,21 +29,17 @@ pub enum ExpiryPolicy {
 }
 
 impl Staged {
-    pub(super) fn parse(options: &Options) -> Result<Option<Self>, Error> {
-        let guarantees = [("at-least-once", false), ("exactly-once", true)];
-        if options.choice("sink.delivery-guarantee", &guarantees)? != Some(true) {
+    pub(super) fn parse(options: &Options, interval: Duration) -> Result<Option<Self>, Error> {
+        if options.get::<&str>("sink.delivery-guarantee") != "exactly-once" {
             return Ok(None);
         }
+        let why = "under exactly-once each commit must finish before the next can start, so it \
+                   waits for all its tasks";
+        options.refuse_both("sink.flush.max-wait", "sink.delivery-guarantee", why)?;
         let name = |key| options.names.option(key);
-        let retention = (options
-            .duration("sink.staged.name-retention", SHORTEST..=LONGEST_RETENTION)?)
-        .unwrap_or(DEFAULT_RETENTION);
-        let skew = (options
-            .duration("sink.staged.clock-skew-allowance", Duration::ZERO..=LONGEST)?)
-        .unwrap_or(Duration::from_secs(300));
-        let request_timeout = (options
-            .duration("sink.staged.request-timeout", SHORTEST..=LONGEST_CALL)?)
-        .unwrap_or(CALL_TIMEOUT);
+        let retention: Duration = options.get("sink.staged.name-retention");
+        let skew: Duration = options.get("sink.staged.clock-skew-allowance");
+        let request_timeout = options.get("sink.staged.request-timeout");
         let replay_budget = retention.saturating_sub(skew + request_timeout);
         if replay_budget.is_zero() {
             let rule = format!(
@@ -63,16 +48,10 @@ impl Staged {
                 name("sink.staged.request-timeout"),
                 text::duration(skew + request_timeout)
             );
-            return Err(options.invalid(
-                "sink.staged.name-retention",
-                text::duration(retention),
-                rule,
-            ));
+            let shown = text::duration(retention);
+            return Err(options.invalid("sink.staged.name-retention", shown, rule));
         }
-        let checkpointing = Checkpointing::parse(options)?;
-        if let Some(Checkpointing { interval, .. }) = checkpointing
-            && interval > replay_budget / 2
-        {
+        if interval > replay_budget / 2 {
             return Err(Error::Settings(format!(
                 "The checkpoint interval of {} is too near the deadline for exactly-once: a task must \
                  be created within {} of its staging. Checkpoint every {} or less, or raise {} and \
@@ -83,33 +62,19 @@ impl Staged {
                 name("sink.staged.name-retention"),
             )));
         }
-        let verify = options.flag("sink.staged.verify-queue-retention")?.unwrap_or(true);
-        let policies = [
-            ("fail", ExpiryPolicy::Fail),
-            ("assume-committed", ExpiryPolicy::AssumeCommitted),
-            ("create-anyway", ExpiryPolicy::CreateAnyway),
-            ("drop", ExpiryPolicy::Drop),
-        ];
+        let verify: bool = options.get("sink.staged.verify-queue-retention");
         Ok(Some(Self {
             replay_budget,
             request_timeout,
             retention_to_verify: (verify && retention > DEFAULT_RETENTION).then_some(retention),
-            max_tasks: options.count("sink.staged.max-tasks")?.unwrap_or(100_000),
-            max_bytes: options.count("sink.staged.max-bytes")?.unwrap_or(64 << 20),
-            expiry: (options.choice("sink.staged.expired-envelope-policy", &policies)?)
-                .unwrap_or(ExpiryPolicy::Fail),
-            checkpointing,
+            max_tasks: options.get("sink.staged.max-tasks"),
+            max_bytes: options.get("sink.staged.max-bytes"),
+            expiry: match options.get("sink.staged.expired-envelope-policy") {
+                "assume-committed" => ExpiryPolicy::AssumeCommitted,
+                "create-anyway" => ExpiryPolicy::CreateAnyway,
+                "drop" => ExpiryPolicy::Drop,
+                _ => ExpiryPolicy::Fail,
+            },
         }))
-    }
-}
-
-impl Checkpointing {
-    fn parse(options: &Options) -> Result<Option<Self>, Error> {
-        let read = |key| -> Result<_, Error> {
-            let value = options.duration(key, Duration::ZERO..=Duration::MAX)?;
-            Ok(value.map(|value| value.clamp(SHORTEST, LONGEST)))
-        };
-        let both = read("checkpoint.interval")?.zip(read("checkpoint.timeout")?);
-        Ok(both.map(|(interval, timeout)| Self { interval, timeout }))
     }
 }

@@ -1,33 +1,33 @@
-//! One HTTP/2 connection, and its streams as a service that tonic can call.
+//! One HTTP/2 connection, and its streams.
 
 use std::future::poll_fn;
-use std::io::ErrorKind;
+use std::io::{Cursor, ErrorKind};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
-use futures_util::TryFutureExt;
-use futures_util::future::{Either, MapOk, Ready};
+use bytes::buf::Chain;
 use h2::client::{ResponseFuture, SendRequest};
-use http::{Request, Response, Uri};
-use http_body::{Body, Frame};
+use http::uri::PathAndQuery;
+use http::{Request, Uri};
 use tokio::task::AbortHandle;
 
 use super::cork::{Corked, Socket};
 
 const RECEIVE_WINDOW: u32 = 4 << 20;
 
+/// A gRPC message: its prefix, and two parts that are sent without being joined.
+pub type Payload = Chain<Chain<Cursor<[u8; 5]>, Bytes>, Bytes>;
+
 /// Closes once it is dropped and its last stream has ended.
 pub struct Connection(Arc<Inner>);
 
 struct Inner {
-    sender: SendRequest<Bytes>,
-    origin: Uri,
+    channel: Channel,
     driver: AbortHandle,
     answers: AtomicU64,
-    broken: AtomicBool,
 }
 
 impl Drop for Inner {
@@ -56,21 +56,17 @@ impl Connection {
         // Each stream learns of the connection's end by itself.
         let driver =
             tokio::spawn(poll_fn(move |cx| drive(&mut h2, &socket, cx).map(drop))).abort_handle();
-        Ok(Self(Arc::new(Inner {
-            sender,
-            origin,
-            driver,
-            answers: 0.into(),
-            broken: false.into(),
-        })))
+        let channel = Channel { sender, origin, broken: Arc::default() };
+        Ok(Self(Arc::new(Inner { channel, driver, answers: 0.into() })))
     }
 
     /// False after GOAWAY, an error or silence.
     pub fn is_usable(&self) -> bool {
-        let readiness = self.0.sender.clone().poll_ready(&mut Context::from_waker(Waker::noop()));
+        let readiness =
+            self.0.channel.sender.clone().poll_ready(&mut Context::from_waker(Waker::noop()));
         !matches!(readiness, Poll::Ready(Err(_)))
             && !self.0.driver.is_finished()
-            && !self.0.broken.load(Relaxed)
+            && !self.0.channel.broken.load(Relaxed)
     }
 
     pub fn open_streams(&self) -> usize {
@@ -78,7 +74,7 @@ impl Connection {
     }
 
     pub fn max_streams(&self) -> usize {
-        self.0.sender.current_max_send_streams()
+        self.0.channel.sender.current_max_send_streams()
     }
 
     pub fn reserve(&self) -> Stream {
@@ -88,7 +84,7 @@ impl Connection {
 
 /// Runs the connection, and returns why it ended.
 fn drive(
-    h2: &mut h2::client::Connection<Corked>,
+    h2: &mut h2::client::Connection<Corked, Payload>,
     socket: &Corked,
     cx: &mut Context,
 ) -> Poll<tower::BoxError> {
@@ -110,8 +106,8 @@ pub struct Stream {
 }
 
 impl Stream {
-    pub fn origin(&self) -> Uri {
-        self.connection.origin.clone()
+    pub fn channel(&self) -> &Channel {
+        &self.connection.channel
     }
 
     pub fn answered(&self) {
@@ -122,62 +118,29 @@ impl Stream {
     /// pings, which Google's front end rations.
     pub fn timed_out(&self) {
         if self.connection.answers.load(Relaxed) == self.answers_at_start {
-            self.connection.broken.store(true, Relaxed);
-        }
-    }
-
-    fn send(&self, request: Request<tonic::body::Body>) -> Result<ResponseFuture, h2::Error> {
-        let (head, mut body) = request.into_parts();
-        // A unary request is in memory, so tonic has all of it at once.
-        let frame = Pin::new(&mut body).poll_frame(&mut Context::from_waker(Waker::noop()));
-        let Poll::Ready(Some(Ok(frame))) = frame else {
-            return Err(h2::Reason::INTERNAL_ERROR.into());
-        };
-        let (response, mut stream) =
-            self.connection.sender.clone().send_request(Request::from_parts(head, ()), false)?;
-        stream.send_data(frame.into_data().unwrap_or_default(), true)?;
-        Ok(response)
-    }
-}
-
-type WrapBody = fn(Response<h2::RecvStream>) -> Response<ResponseBody>;
-
-impl tower::Service<Request<tonic::body::Body>> for &Stream {
-    type Response = Response<ResponseBody>;
-    type Error = h2::Error;
-    type Future = Either<MapOk<ResponseFuture, WrapBody>, Ready<Result<Self::Response, h2::Error>>>;
-
-    fn poll_ready(&mut self, _: &mut Context) -> Poll<Result<(), h2::Error>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, request: Request<tonic::body::Body>) -> Self::Future {
-        match self.send(request) {
-            Ok(response) => Either::Left(response.map_ok(|response| response.map(ResponseBody))),
-            Err(error) => {
-                self.connection.broken.store(true, Relaxed);
-                Either::Right(futures_util::future::err(error))
-            }
+            self.connection.channel.broken.store(true, Relaxed);
         }
     }
 }
 
-pub struct ResponseBody(h2::RecvStream);
+/// Starts calls on a connection, for whoever holds one of its streams.
+#[derive(Clone)]
+pub struct Channel {
+    sender: SendRequest<Payload>,
+    origin: Uri,
+    broken: Arc<AtomicBool>,
+}
 
-impl Body for ResponseBody {
-    type Data = Bytes;
-    type Error = h2::Error;
+impl Channel {
+    pub fn uri(&self, path: PathAndQuery) -> Uri {
+        let mut parts = self.origin.clone().into_parts();
+        parts.path_and_query = Some(path);
+        Uri::from_parts(parts).expect("an origin has a scheme and a host")
+    }
 
-    fn poll_frame(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-    ) -> Poll<Option<Result<Frame<Bytes>, h2::Error>>> {
-        if let Some(data) = ready!(self.0.poll_data(cx)?) {
-            self.0.flow_control().release_capacity(data.len())?;
-            return Poll::Ready(Some(Ok(Frame::data(data))));
-        }
-        self.0
-            .poll_trailers(cx)
-            .map(|trailers| trailers.map(|trailers| trailers.map(Frame::trailers)).transpose())
+    pub fn send(&self, head: Request<()>, payload: Payload) -> Result<ResponseFuture, h2::Error> {
+        (self.sender.clone().send_request(head, false))
+            .and_then(|(response, mut stream)| stream.send_data(payload, true).map(|()| response))
+            .inspect_err(|_| self.broken.store(true, Relaxed))
     }
 }

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use google_cloud_auth::credentials::service_account::AccessSpecifier;
 use google_cloud_auth::credentials::{
-    self, Credentials, external_account, impersonated, service_account, user_account,
+    self, Credentials, external_account, external_account_authorized_user, impersonated,
+    service_account, user_account,
 };
+use http::{HeaderMap, HeaderName};
 use serde_json::Value;
 
 use crate::settings::Service;
@@ -61,6 +63,22 @@ pub fn advice(service: &Service) -> &'static str {
      run 'gcloud auth application-default login'"
 }
 
+/// The header for the project that the environment names, which beats one in a file.
+pub fn quota_project() -> Result<HeaderMap, String> {
+    let project = std::env::var("GOOGLE_CLOUD_QUOTA_PROJECT").unwrap_or_default();
+    if project.trim().is_empty() {
+        return Ok(HeaderMap::new());
+    }
+    let value = (project.trim().try_into()).map_err(|_| {
+        format!("GOOGLE_CLOUD_QUOTA_PROJECT is {}; set it to a project's id", quoted(&project))
+    })?;
+    Ok(HeaderMap::from_iter([(HeaderName::from_static("x-goog-user-project"), value)]))
+}
+
+pub fn may_run_executables() -> bool {
+    std::env::var("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES").is_ok_and(|allowed| allowed == "1")
+}
+
 fn file_in_environment() -> Option<PathBuf> {
     std::env::var_os("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from)
 }
@@ -97,13 +115,16 @@ fn from_file(path: &Path) -> Result<Credentials, String> {
         }
         Some("authorized_user") => user_account::Builder::new(key).with_scopes(SCOPE).build(),
         Some("external_account") => external_account::Builder::new(key).with_scopes(SCOPE).build(),
+        Some("external_account_authorized_user") => {
+            external_account_authorized_user::Builder::new(key).build()
+        }
         Some("impersonated_service_account") => {
             impersonated::Builder::new(key).with_scopes(SCOPE).build()
         }
         _ => {
             return Err(
-                "its \"type\" must be service_account, authorized_user, external_account or \
-                        impersonated_service_account"
+                "its \"type\" must be service_account, authorized_user, external_account, \
+                        external_account_authorized_user or impersonated_service_account"
                     .into(),
             );
         }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::Uri;
+use hyper_util::client::legacy::connect::dns::GaiResolver;
 use hyper_util::client::legacy::connect::{HttpConnector, proxy::Tunnel};
-use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use rustls::pki_types::ServerName;
 use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::net::TcpStream;
@@ -13,16 +13,26 @@ use tokio_rustls::TlsConnector;
 use tower::{BoxError, ServiceExt};
 
 use super::connection::Connection;
+use super::proxy::Proxy;
 use crate::policy::Failure;
 use crate::settings::Service;
 use crate::text;
 
-const TIMEOUT: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// A host's addresses share this time, so that one which never answers leaves some to the others.
+const TCP_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// macOS and Windows ask their own store, for tokens too, whatever SSL_CERT_FILE says.
+const HOW_TO_TRUST: &str = if cfg!(any(target_os = "macos", windows)) {
+    "add the issuer's certificate to the system's trusted ones; SSL_CERT_FILE has no effect here"
+} else {
+    "point SSL_CERT_FILE at the issuer's certificate"
+};
 
 pub struct Dialer {
     origin: Uri,
     tls: Option<TlsConnector>,
-    proxy: Option<Intercept>,
+    proxy: Option<Proxy>,
 }
 
 impl Dialer {
@@ -35,14 +45,7 @@ impl Dialer {
             format!("Cannot load trusted certificates: {error}. Install ca-certificates, or point SSL_CERT_FILE at a PEM file.")
         })?;
         tls.alpn_protocols = vec![b"h2".into()];
-        let proxy = Matcher::from_env().intercept(&origin);
-        if let Some(scheme) =
-            proxy.as_ref().and_then(|proxy| proxy.uri().scheme_str()).filter(|&s| s != "http")
-        {
-            return Err(format!(
-                "HTTPS_PROXY names a {scheme}:// proxy. Give an http:// one, through which TLS is tunnelled."
-            ));
-        }
+        let proxy = Proxy::for_origin(&origin)?;
         Ok(Self { origin, tls: Some(Arc::new(tls).into()), proxy })
     }
 
@@ -53,15 +56,10 @@ impl Dialer {
             Err(_) => format!("no answer in {}", text::duration(TIMEOUT)),
         };
         let address = self.origin.authority().map_or("", |address| address.as_str());
-        let via = self
-            .proxy
-            .as_ref()
-            .map(|proxy| format!(" through HTTPS_PROXY {}", proxy.uri()))
-            .unwrap_or_default();
-        let hint = if error.contains("UnknownIssuer") {
-            "; point SSL_CERT_FILE at the issuer's certificate"
-        } else {
-            ""
+        let via = self.proxy.as_ref().map(|proxy| format!(" through {proxy}")).unwrap_or_default();
+        let hint = match error.contains("UnknownIssuer") {
+            true => format!("; {HOW_TO_TRUST}"),
+            false => String::new(),
         };
         Err(Failure::unreachable(format!("cannot connect to {address}{via}: {error}{hint}")))
     }
@@ -77,10 +75,8 @@ impl Dialer {
     }
 
     async fn open_socket(&self) -> Result<TcpStream, BoxError> {
-        let mut tcp = HttpConnector::new();
-        tcp.enforce_http(false);
-        tcp.set_nodelay(true);
-        let Some(proxy) = &self.proxy else {
+        let tcp = tcp_connector(GaiResolver::new());
+        let Some(Proxy { intercept: proxy, .. }) = &self.proxy else {
             return Ok(tcp.oneshot(self.origin.clone()).await?.into_inner());
         };
         let mut tunnel = Tunnel::new(proxy.uri().clone(), tcp);
@@ -88,5 +84,45 @@ impl Dialer {
             tunnel = tunnel.with_auth(auth.clone());
         }
         Ok(tunnel.oneshot(self.origin.clone()).await?.into_inner())
+    }
+}
+
+fn tcp_connector<R>(resolver: R) -> HttpConnector<R> {
+    let mut tcp = HttpConnector::new_with_resolver(resolver);
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(TCP_TIMEOUT));
+    tcp
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::ready;
+
+    use tokio::net::{TcpListener, TcpSocket};
+    use tokio::time::timeout;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_address_that_never_answers_gives_way_to_the_next() {
+        // A listener whose backlog is full ignores further connects.
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let listeners =
+            [socket.listen(1).unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap()];
+        let [silent, good] = listeners.each_ref().map(|listener| listener.local_addr().unwrap());
+        let mut backlog = Vec::new();
+        while let Ok(Ok(waiting)) =
+            timeout(Duration::from_millis(200), TcpStream::connect(silent)).await
+        {
+            backlog.push(waiting);
+        }
+
+        let addresses = [silent, good, good, good, good];
+        let resolver = tower::service_fn(move |_| ready(Ok::<_, BoxError>(addresses.into_iter())));
+        let connected = tcp_connector(resolver).oneshot(Uri::from_static("http://tasks.test"));
+        let socket = timeout(TIMEOUT, connected).await.unwrap().unwrap();
+        assert_eq!(socket.inner().peer_addr().unwrap(), good);
     }
 }

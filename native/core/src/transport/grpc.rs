@@ -1,136 +1,98 @@
-//! The two calls that the sink makes, through tonic's client.
+//! The calls that read a queue. They are rare, and go through tonic's client.
 
-use std::error::Error;
-use std::time::Duration;
+use std::io::Cursor;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, Bytes};
+use futures_util::future::poll_fn;
 use googleapis_tonic_google_cloud_tasks_v2beta3::google::cloud::tasks::v2beta3;
 use http::uri::PathAndQuery;
-use tonic::codec::{BufferSettings, Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
-use tonic::metadata::{AsciiMetadataValue, MetadataMap};
-use tonic::{Code, Request, Status};
-use tonic_types::StatusExt;
+use http::{HeaderMap, HeaderName, Request, Response};
+use http_body::{Body, Frame};
+use prost::Message;
+use tonic::metadata::MetadataMap;
+use tower::BoxError;
 
-use super::connection::Stream;
-use crate::policy::{Failure, Origin};
-use crate::request::Queue;
-use crate::text;
+use super::connection::Channel;
+use super::status::{self, HttpError};
+use crate::api;
+use crate::policy::Failure;
+use crate::settings::Queue;
 
-const CREATE_TASK: &str = "/google.cloud.tasks.v2.CloudTasks/CreateTask";
-const GET_QUEUE: &str = "/google.cloud.tasks.v2beta3.CloudTasks/GetQueue";
-const FRAME_HEADER_BYTES: usize = 5;
-
-pub fn timeout_header(timeout: Duration) -> AsciiMetadataValue {
-    format!("{}m", timeout.as_millis()).try_into().expect("a number is a header value")
-}
+pub const ROUTING: HeaderName = HeaderName::from_static("x-goog-request-params");
 
 pub struct Call<'a> {
-    pub stream: &'a Stream,
-    pub metadata: MetadataMap,
+    pub channel: &'a Channel,
+    pub headers: HeaderMap,
 }
 
 impl Call<'_> {
-    /// Protobuf merges the suffix into the request.
-    pub async fn create_task(
-        self,
-        queue: &Queue,
-        request: Bytes,
-        suffix: Bytes,
-    ) -> Result<(), Failure> {
-        let codec = Encoded { bytes: request.len() + suffix.len() };
-        self.unary(CREATE_TASK, queue.routing.clone(), [request, suffix], codec).await
-    }
-
+    /// Only v2beta3 tells how long a queue remembers names.
     pub async fn get_queue(self, queue: &Queue) -> Result<v2beta3::Queue, Failure> {
         let request = v2beta3::GetQueueRequest { name: queue.name.clone(), ..Default::default() };
-        self.unary(
-            GET_QUEUE,
-            Queue::routing("name", &queue.name),
-            request,
-            tonic_prost::ProstCodec::default(),
-        )
-        .await
+        self.unary("/google.cloud.tasks.v2beta3.CloudTasks/GetQueue", queue, request).await
     }
 
-    async fn unary<C: Codec<Encode: Sync, Decode: Sync>>(
+    pub async fn find_queue(self, queue: &Queue) -> Result<(), Failure> {
+        let request = api::GetQueueRequest { name: queue.name.clone() };
+        self.unary("/google.cloud.tasks.v2.CloudTasks/GetQueue", queue, request).await
+    }
+
+    async fn unary<R: Message + Default + 'static>(
         mut self,
         path: &'static str,
-        routing: AsciiMetadataValue,
-        message: C::Encode,
-        codec: C,
-    ) -> Result<C::Decode, Failure> {
-        self.metadata.insert("x-goog-request-params", routing);
-        let request = Request::from_parts(self.metadata, Default::default(), message);
-        let mut client = tonic::client::Grpc::with_origin(self.stream, self.stream.origin());
-        let result = client.unary(request, PathAndQuery::from_static(path), codec).await;
-        let result = result.map(tonic::Response::into_inner).map_err(failure);
-        if !result.as_ref().is_err_and(|failure| failure.origin == Origin::Network) {
-            self.stream.answered();
+        queue: &Queue,
+        message: impl Message + 'static,
+    ) -> Result<R, Failure> {
+        self.headers.insert(ROUTING, Queue::routing("name", &queue.name));
+        let request = tonic::Request::from_parts(
+            MetadataMap::from_headers(self.headers),
+            Default::default(),
+            message,
+        );
+        let service = tower::service_fn(|request| exchange(self.channel, request));
+        let origin = self.channel.uri(PathAndQuery::from_static("/"));
+        tonic::client::Grpc::with_origin(service, origin)
+            .unary(request, PathAndQuery::from_static(path), tonic_prost::ProstCodec::default())
+            .await
+            .map(tonic::Response::into_inner)
+            .map_err(|status| status::from_tonic(&status))
+    }
+}
+
+async fn exchange(
+    channel: &Channel,
+    request: Request<tonic::body::Body>,
+) -> Result<Response<ResponseBody>, BoxError> {
+    let (head, mut body) = request.into_parts();
+    // A unary request is one frame.
+    let frame = poll_fn(|cx| Pin::new(&mut body).poll_frame(cx)).await.transpose()?;
+    let mut message = frame.and_then(|frame| frame.into_data().ok()).unwrap_or_default();
+    let mut prefix = [0; 5];
+    message.try_copy_to_slice(&mut prefix)?;
+    let payload = Cursor::new(prefix).chain(message).chain(Bytes::new());
+    let response = channel.send(Request::from_parts(head, ()), payload)?.await?;
+    HttpError::check(&response)?;
+    Ok(response.map(ResponseBody))
+}
+
+struct ResponseBody(h2::RecvStream);
+
+impl Body for ResponseBody {
+    type Data = Bytes;
+    type Error = h2::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, h2::Error>>> {
+        if let Some(data) = ready!(self.0.poll_data(cx)?) {
+            self.0.flow_control().release_capacity(data.len())?;
+            return Poll::Ready(Some(Ok(Frame::data(data))));
         }
-        result
-    }
-}
-
-/// The code that tonic gives a transport error varies, but only such a status has a source.
-fn failure(status: Status) -> Failure {
-    match status.source() {
-        Some(source) => Failure::new(
-            Origin::Network,
-            Code::Unavailable,
-            format!("the connection failed: {}", text::with_causes(source)),
-        ),
-        None => Failure {
-            retry_after: status.get_details_retry_info().and_then(|info| info.retry_delay),
-            ..Failure::new(Origin::Service, status.code(), status.message())
-        },
-    }
-}
-
-/// Sends a request that is encoded already, and skips the reply, which only echoes it.
-#[derive(Clone, Copy)]
-struct Encoded {
-    bytes: usize,
-}
-
-impl Codec for Encoded {
-    type Encode = [Bytes; 2];
-    type Decode = ();
-    type Encoder = Self;
-    type Decoder = Self;
-
-    fn encoder(&mut self) -> Self {
-        *self
-    }
-
-    fn decoder(&mut self) -> Self {
-        *self
-    }
-}
-
-impl Encoder for Encoded {
-    type Item = [Bytes; 2];
-    type Error = Status;
-
-    fn encode(&mut self, parts: Self::Item, out: &mut EncodeBuf) -> Result<(), Status> {
-        parts.iter().for_each(|part| out.put_slice(part));
-        Ok(())
-    }
-
-    fn buffer_settings(&self) -> BufferSettings {
-        BufferSettings::new(FRAME_HEADER_BYTES + self.bytes, 0)
-    }
-}
-
-impl Decoder for Encoded {
-    type Item = ();
-    type Error = Status;
-
-    fn decode(&mut self, reply: &mut DecodeBuf) -> Result<Option<()>, Status> {
-        reply.advance(reply.remaining());
-        Ok(Some(()))
-    }
-
-    fn buffer_settings(&self) -> BufferSettings {
-        BufferSettings::new(512, 0)
+        self.0
+            .poll_trailers(cx)
+            .map(|trailers| trailers.map(|trailers| trailers.map(Frame::trailers)).transpose())
     }
 }

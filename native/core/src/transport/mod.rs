@@ -1,46 +1,50 @@
 //! Connections, credentials and the gRPC calls themselves.
 
+mod calls;
 mod connection;
 mod cork;
+mod create;
 mod credentials;
 mod dial;
 mod grpc;
+mod lookup;
 mod pool;
+mod proxy;
 mod retention;
 mod secrets;
 mod small_file;
+mod status;
 mod tokens;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use tonic::Code;
+use futures_util::FutureExt;
+use http::header::{CONTENT_TYPE, TE, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue};
 
+pub use calls::{Attempt, Calls};
+use calls::{Call, Progress};
 use connection::Stream;
-use grpc::Call;
+use lookup::Lookup;
 use pool::Pool;
 use retention::Retention;
 pub use secrets::Secrets;
 use tokens::{TokenId, Tokens};
 
-use crate::policy::{Failure, Origin};
+use crate::policy::Failure;
+use crate::request::Task;
 use crate::settings::Settings;
-use crate::task::Task;
-use crate::text;
 
-pub struct Attempt {
-    pub outcome: Result<(), Failure>,
-    pub took: Duration,
-    pub token: TokenId,
-}
+const AGENT: &str = concat!("flink-connector-cloud-tasks/", env!("CARGO_PKG_VERSION"));
 
 pub struct Transport {
     pool: Pool,
     tokens: Tokens,
     secrets: Secrets,
     retention: Option<Arc<Retention>>,
-    timeout: Duration,
-    timeout_header: tonic::metadata::AsciiMetadataValue,
+    /// Waits for the first connection and token.
+    lookup: Option<Lookup>,
 }
 
 impl Transport {
@@ -53,17 +57,26 @@ impl Transport {
         let retention = settings.staged.as_ref().and_then(|staged| staged.retention_to_verify);
         Ok(Self {
             pool: Pool::new(dial::Dialer::new(&settings.service)?, settings),
-            tokens: Tokens::new(&settings.service)?,
+            tokens: Tokens::new(&settings.service, headers_of_every_call(settings))?,
             secrets,
             retention: retention.map(|needed| Arc::new(Retention::new(needed, &settings.names))),
-            timeout: settings.call_timeout(),
-            timeout_header: grpc::timeout_header(settings.call_timeout()),
+            lookup: Lookup::wanted_by(settings),
         })
     }
 
     /// Closes dead and idle connections, and returns how many are left.
     pub fn tidy(&mut self, now: Instant) -> usize {
         self.pool.tidy(now)
+    }
+
+    /// Starts the look-up of the sink's queue, if one is still wanted and a stream is free.
+    pub fn look_up_queue(&mut self, now: Instant) {
+        if self.lookup.is_some()
+            && let Some(stream) = self.reserve(now)
+            && let Some(lookup) = self.lookup.take()
+        {
+            tokio::spawn(lookup.warn_if_missing(stream, self.tokens.current().1));
+        }
     }
 
     /// A stream on which a call can start at once. Without one, `prepared` tells when to ask again.
@@ -74,47 +87,41 @@ impl Transport {
 
     /// Ends when a connection or token has come. An error means that nothing can be sent.
     pub async fn prepared(&mut self) -> Result<(), Failure> {
-        tokio::select! {
+        let prepared = tokio::select! {
             dialed = self.pool.dialed() => dialed,
             fetched = self.tokens.fetched() => fetched,
-        }
+        };
+        // The look-up alone is no reason to keep trying.
+        prepared.inspect_err(|_| self.lookup = None)
     }
 
-    pub fn create(&self, stream: Stream, task: &Task) -> impl Future<Output = Attempt> + use<> {
-        let (token, mut metadata) = self.tokens.current();
-        metadata.insert("grpc-timeout", self.timeout_header.clone());
-        let secrets = self.secrets.current().filter(|_| !task.app_engine);
-        let unverified =
-            self.retention.clone().filter(|retention| !retention.is_verified(&task.queue));
-        let (queue, request, timeout) = (task.queue.clone(), task.request.clone(), self.timeout);
-        async move {
-            let started = Instant::now();
-            let call = async {
-                if let Some(retention) = unverified {
-                    Box::pin(
-                        retention
-                            .verify(&queue, Call { stream: &stream, metadata: metadata.clone() }),
-                    )
-                    .await?;
-                }
-                let suffix = secrets.as_ref().map(|secrets| secrets.request_suffix.clone());
-                Call { stream: &stream, metadata }
-                    .create_task(&queue, request, suffix.unwrap_or_default())
-                    .await
-            };
-            let mut outcome = tokio::time::timeout(timeout, call).await.unwrap_or_else(|_| {
-                stream.timed_out();
-                Err(Failure::new(
-                    Origin::Network,
-                    Code::DeadlineExceeded,
-                    format!("no answer in {}", text::duration(timeout)),
-                ))
-            });
-            if let (Err(failure), Some(secrets)) = (&mut outcome, secrets) {
-                failure.message = secrets.hide_in(&failure.message);
+    pub fn create(&self, stream: Stream, task: &Task) -> Call {
+        let (token, mut headers) = self.tokens.current();
+        headers.insert(grpc::ROUTING, task.queue.routing.clone());
+        let secrets = self.secrets.current();
+        let suffix = secrets.as_ref().map(|secrets| secrets.suffix(task)).unwrap_or_default();
+        let request = task.request.clone();
+        let progress = match self
+            .retention
+            .as_ref()
+            .filter(|retention| !retention.is_verified(&task.queue))
+        {
+            None => match create::send(stream.channel(), headers, request, suffix) {
+                Ok(reply) => Progress::Sent(reply),
+                Err(failure) => Progress::Unsent(std::future::ready(Err(failure)).boxed()),
+            },
+            Some(retention) => {
+                let (retention, queue, channel) =
+                    (retention.clone(), task.queue.clone(), stream.channel().clone());
+                Progress::Unsent(Box::pin(async move {
+                    retention
+                        .verify(&queue, grpc::Call { channel: &channel, headers: headers.clone() })
+                        .await?;
+                    create::send(&channel, headers, request, suffix)
+                }))
             }
-            Attempt { outcome, took: started.elapsed(), token }
-        }
+        };
+        Call { stream, progress, token, secrets: secrets.map(|secrets| secrets.texts.clone()) }
     }
 
     pub fn discard_token(&mut self, refused: TokenId) {
@@ -125,4 +132,19 @@ impl Transport {
     pub async fn caller(&self) -> String {
         self.tokens.caller().await
     }
+}
+
+fn headers_of_every_call(settings: &Settings) -> HeaderMap {
+    let timeout = format!("{}m", settings.call_timeout().as_millis());
+    HeaderMap::from_iter([
+        (TE, HeaderValue::from_static("trailers")),
+        (CONTENT_TYPE, HeaderValue::from_static("application/grpc")),
+        (USER_AGENT, HeaderValue::from_static(AGENT)),
+        (
+            HeaderName::from_static("grpc-timeout"),
+            timeout.try_into().expect("a number is a header value"),
+        ),
+        // Each call replaces it, and so never has to grow its copy of the map.
+        (grpc::ROUTING, HeaderValue::from_static("")),
+    ])
 }

@@ -10,8 +10,7 @@ use tonic::Code;
 
 use super::grpc::Call;
 use crate::policy::{Failure, Origin};
-use crate::request::Queue;
-use crate::settings::{DEFAULT_RETENTION, Names};
+use crate::settings::{DEFAULT_RETENTION, Names, Queue};
 use crate::text;
 
 const REMEMBERED_QUEUES: usize = 8192;
@@ -51,15 +50,15 @@ impl Retention {
     async fn read_and_compare(&self, queue: &Queue, call: Call<'_>) -> Result<(), Failure> {
         let Self { needed, retention_option, verify_option, .. } = self;
         let queue = call.get_queue(queue).await.map_err(|failure| match failure.code {
-            Code::PermissionDenied | Code::Unimplemented | Code::InvalidArgument => Failure::new(
-                Origin::Setup,
-                failure.code,
-                format!(
+            // It keeps its scope: one tenant's queue may be denied, or misnamed.
+            Code::PermissionDenied | Code::Unimplemented => Failure {
+                message: format!(
                     "cannot read the queue's tombstone_ttl to check {retention_option} ({}). Grant the caller \
                      roles/cloudtasks.viewer, or set {verify_option} to false",
                     failure.message
                 ),
-            ),
+                ..failure
+            },
             _ => failure,
         })?;
         let ttl =

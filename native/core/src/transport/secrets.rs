@@ -1,5 +1,6 @@
-//! Secret headers, which join a request only as it is sent.
+//! Secret headers and the sink's signature, which join a request only as it is sent.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,47 +9,51 @@ use parking_lot::Mutex;
 use prost::Message;
 
 use crate::api::{self, task::MessageType};
-use crate::bad_row::hide;
-use crate::request::{Reserved, check_header_value};
-use crate::settings::{SecretHeader, SecretSource};
+use crate::request::{Reserved, Task, check_header_value, sign, unsigned_body};
+use crate::settings::{SecretHeader, SecretSource, Settings, Signature};
 use crate::text::quoted;
 
 const REREAD_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Secrets {
-    headers: Arc<[SecretHeader]>,
+    sources: Arc<Sources>,
     values: Arc<Mutex<Arc<Values>>>,
 }
 
+struct Sources {
+    headers: Vec<SecretHeader>,
+    signature: Option<Signature>,
+}
+
 pub struct Values {
-    texts: Vec<String>,
-    /// A `CreateTaskRequest` of these headers alone.
-    pub request_suffix: Bytes,
+    pub texts: Arc<[String]>,
+    /// A `CreateTaskRequest` of the secret headers alone.
+    headers: Bytes,
+    signature_and_key: Option<(Signature, String)>,
 }
 
 impl Secrets {
-    pub fn read(headers: &[SecretHeader]) -> Result<Self, String> {
-        Ok(Self {
-            values: Arc::new(Mutex::new(Arc::new(Values::read(headers)?))),
-            headers: headers.into(),
-        })
+    pub fn read(settings: &Settings) -> Result<Self, String> {
+        let (headers, signature) = (settings.secret_headers.clone(), settings.signature.clone());
+        let sources = Arc::new(Sources { headers, signature });
+        Ok(Self { values: Arc::new(Mutex::new(Arc::new(sources.read()?))), sources })
     }
 
     pub fn current(&self) -> Option<Arc<Values>> {
-        (!self.headers.is_empty()).then(|| self.values.lock().clone())
+        self.sources.all().next().map(|_| self.values.lock().clone())
     }
 
     pub fn reserved(&self) -> Reserved {
         Reserved {
-            names: self.headers.iter().map(|header| header.name.clone()).collect(),
-            bytes: self.current().map_or(0, |values| values.request_suffix.len()),
+            names: self.sources.headers.iter().map(|header| header.name.clone()).collect(),
+            bytes: self.current().map_or(0, |values| values.signing(Some(Bytes::new())).len()),
         }
     }
 
     /// Picks up rotated files for as long as the runtime lives.
     pub fn watch_files(&self) {
-        if self.headers.iter().any(|header| matches!(header.source, SecretSource::File(_))) {
+        if self.sources.all().any(|source| matches!(source, SecretSource::File(_))) {
             tokio::spawn(self.clone().keep_reading());
         }
     }
@@ -57,8 +62,8 @@ impl Secrets {
         let mut warned = false;
         loop {
             tokio::time::sleep(REREAD_EVERY).await;
-            let headers = self.headers.clone();
-            let Ok(read) = tokio::task::spawn_blocking(move || Values::read(&headers)).await else {
+            let sources = self.sources.clone();
+            let Ok(read) = tokio::task::spawn_blocking(move || sources.read()).await else {
                 return;
             };
             if let (Err(error), false) = (&read, warned) {
@@ -69,22 +74,59 @@ impl Secrets {
     }
 }
 
-impl Values {
-    fn read(headers: &[SecretHeader]) -> Result<Self, String> {
-        let texts = headers.iter().map(read_value).collect::<Result<Vec<_>, _>>()?;
-        let headers = headers.iter().map(|header| header.name.clone()).zip(texts.clone()).collect();
-        let target = MessageType::HttpRequest(api::HttpRequest { headers, ..Default::default() });
-        let task = api::Task { message_type: Some(target), ..Default::default() };
-        let request = api::CreateTaskRequest { task: Some(task), ..Default::default() };
-        Ok(Self { texts, request_suffix: request.encode_to_vec().into() })
+impl Sources {
+    fn all(&self) -> impl Iterator<Item = &SecretSource> {
+        let key = self.signature.iter().flat_map(|signature| &signature.key);
+        self.headers.iter().map(|header| &header.source).chain(key)
     }
 
-    pub fn hide_in(&self, text: &str) -> String {
-        hide(text, self.texts.iter().map(String::as_str))
+    fn read(&self) -> Result<Values, String> {
+        let mut headers = HashMap::new();
+        for SecretHeader { name, source } in &self.headers {
+            let what = format!("secret header {}", quoted(name));
+            let value = read(&what, source, |value| check_header_value(name, value).map(drop))?;
+            headers.insert(name.clone(), value);
+        }
+        let source = self.signature.as_ref().and_then(|signature| signature.key.as_ref());
+        let key = source.map(|key| read("the signature's key", key, |_| Ok(()))).transpose()?;
+        Ok(Values {
+            texts: headers.values().chain(&key).cloned().collect(),
+            headers: if headers.is_empty() { Bytes::new() } else { request_of(headers).into() },
+            signature_and_key: self.signature.clone().zip(key),
+        })
     }
 }
 
-fn read_value(SecretHeader { name, source }: &SecretHeader) -> Result<String, String> {
+impl Values {
+    /// What follows the task's request on the wire. Protobuf merges the two.
+    pub fn suffix(&self, task: &Task) -> Bytes {
+        if task.app_engine {
+            return Bytes::new();
+        }
+        let signature = self.signature_and_key.as_ref().map(|(signature, _)| signature);
+        self.signing(signature.and_then(|signature| unsigned_body(signature, &task.request)))
+    }
+
+    fn signing(&self, body: Option<Bytes>) -> Bytes {
+        let Some(((signature, key), body)) = self.signature_and_key.as_ref().zip(body) else {
+            return self.headers.clone();
+        };
+        let header = (signature.header.clone(), sign(signature, key, &body));
+        [&self.headers[..], &request_of([header].into())].concat().into()
+    }
+}
+
+fn request_of(headers: HashMap<String, String>) -> Vec<u8> {
+    let target = MessageType::HttpRequest(api::HttpRequest { headers, ..Default::default() });
+    let task = api::Task { message_type: Some(target), ..Default::default() };
+    api::CreateTaskRequest { task: Some(task), ..Default::default() }.encode_to_vec()
+}
+
+fn read(
+    what: &str,
+    source: &SecretSource,
+    check: impl FnOnce(&str) -> Result<(), String>,
+) -> Result<String, String> {
     let (place, text) = match source {
         SecretSource::Variable(variable) => (
             format!("environment variable {}", quoted(variable)),
@@ -97,7 +139,10 @@ fn read_value(SecretHeader { name, source }: &SecretHeader) -> Result<String, St
     };
     let value = text.and_then(|text| match text.trim() {
         "" => Err("it is empty".into()),
-        value => check_header_value(name, value).map(str::to_owned),
+        value if value.contains('\0') => {
+            Err("it holds a NUL, as UTF-16 does; save it as UTF-8".into())
+        }
+        value => check(value).map(|()| value.into()),
     });
-    value.map_err(|why| format!("Cannot read secret header {} from {place}: {why}.", quoted(name)))
+    value.map_err(|why| format!("Cannot read {what} from {place}: {why}."))
 }

@@ -7,11 +7,10 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use google_cloud_auth::credentials::{CacheableResource, Credentials};
 use google_cloud_auth::errors::CredentialsError;
-use http::header::{HeaderMap, HeaderValue, USER_AGENT};
+use http::HeaderMap;
 use tonic::Code;
-use tonic::metadata::MetadataMap;
 
-use super::credentials;
+use super::{credentials, proxy};
 use crate::policy::{Failure, Origin};
 use crate::settings::Service;
 use crate::text;
@@ -19,9 +18,8 @@ use crate::text;
 const ASK_EVERY: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
-const AGENT: &str = concat!("flink-connector-cloud-tasks/", env!("CARGO_PKG_VERSION"));
-/// These, `te`, `content-type`, the deadline and the routing header.
-const HEADERS_OF_A_CALL: usize = 8;
+/// The most that AIP-4117 lets a file allow its executable. The library applies the file's limit.
+const LONGEST_EXECUTABLE: Duration = Duration::from_secs(120);
 
 /// Tells a late refusal of an old token from a refusal of the present one.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +30,8 @@ pub struct Tokens {
     /// Dropped after any failure: the library would otherwise repeat its error or its token.
     credentials: Option<Credentials>,
     id: TokenId,
+    other_headers: HeaderMap,
+    /// The credentials' headers together with the others.
     headers: HeaderMap,
     fresh_until: Instant,
     fetch: Option<BoxFuture<'static, Result<(Credentials, HeaderMap), Failure>>>,
@@ -39,19 +39,19 @@ pub struct Tokens {
 }
 
 impl Tokens {
-    pub fn new(service: &Service) -> Result<Self, String> {
+    pub fn new(service: &Service, other_headers: HeaderMap) -> Result<Self, String> {
         let mut tokens = Self {
             credentials: (!service.is_emulator())
                 .then(|| credentials::load(service))
                 .transpose()?,
             service: service.clone(),
             id: TokenId(0),
-            headers: HeaderMap::new(),
+            headers: other_headers.clone(),
+            other_headers,
             fresh_until: Instant::now(),
             fetch: None,
             last_fetch_failed: false,
         };
-        tokens.use_headers(HeaderMap::new());
         tokens.ensure_fresh(tokens.fresh_until);
         Ok(tokens)
     }
@@ -77,18 +77,13 @@ impl Tokens {
         let (credentials, headers) = fetched?;
         self.credentials = Some(credentials);
         self.fresh_until = Instant::now() + ASK_EVERY;
-        self.use_headers(headers);
+        self.headers = self.other_headers.clone();
+        self.headers.extend(headers);
         Ok(())
     }
 
-    fn use_headers(&mut self, headers: HeaderMap) {
-        self.headers = HeaderMap::with_capacity(HEADERS_OF_A_CALL);
-        self.headers.extend(headers);
-        self.headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
-    }
-
-    pub fn current(&self) -> (TokenId, MetadataMap) {
-        (self.id, MetadataMap::from_headers(self.headers.clone()))
+    pub fn current(&self) -> (TokenId, HeaderMap) {
+        (self.id, self.headers.clone())
     }
 
     pub fn discard(&mut self, refused: TokenId) {
@@ -119,22 +114,63 @@ async fn fetch(
     let refused = |why| Failure::new(Origin::Setup, Code::Unauthenticated, why);
     let credentials =
         credentials.map_or_else(|| credentials::load(&service), Ok).map_err(refused)?;
+    let quota_project = credentials::quota_project().map_err(refused)?;
     let cannot =
         |why| format!("cannot get an access token: {why}{}", credentials::advice(&service));
-    match tokio::time::timeout(FETCH_TIMEOUT, credentials.headers(Default::default())).await {
-        Ok(Ok(CacheableResource::New { data, .. })) => Ok((credentials, data)),
+    let unreachable = |why| Failure::unreachable(cannot(why) + proxy::advice_for_tokens());
+    let timeout = match credentials::may_run_executables() {
+        true => FETCH_TIMEOUT + LONGEST_EXECUTABLE,
+        false => FETCH_TIMEOUT,
+    };
+    match tokio::time::timeout(timeout, credentials.headers(Default::default())).await {
+        Ok(Ok(CacheableResource::New { mut data, .. })) => {
+            data.extend(quota_project);
+            Ok((credentials, data))
+        }
         Ok(Ok(CacheableResource::NotModified)) => unreachable!("no entity tag was given"),
-        Ok(Err(error)) if error.is_transient() => Err(Failure::unreachable(cannot(cause(&error)))),
+        Ok(Err(error)) if may_pass(&error) => Err(unreachable(cause(&error))),
         Ok(Err(error)) => Err(refused(cannot(cause(&error)))),
-        Err(_) => Err(Failure::unreachable(cannot(format!(
-            "no answer in {}",
-            text::duration(FETCH_TIMEOUT)
-        )))),
+        Err(_) => Err(unreachable(format!("no answer in {}", text::duration(timeout)))),
     }
+}
+
+/// The library retries impersonation for a minute, and then calls the outage permanent.
+fn may_pass(error: &CredentialsError) -> bool {
+    error.is_transient()
+        || (layers(error)
+            .filter_map(|layer| layer.downcast_ref::<google_cloud_gax::error::Error>()))
+        .any(|call| call.is_exhausted() || call.is_timeout())
 }
 
 /// The library wraps its error several times, and only the innermost says what happened.
 fn cause(error: &CredentialsError) -> String {
-    let layers = std::iter::successors(Some(error as &dyn Error), |&layer| layer.source());
-    text::with_causes(layers.filter(|layer| layer.is::<CredentialsError>()).last().unwrap_or(error))
+    text::with_causes(
+        layers(error).filter(|layer| layer.is::<CredentialsError>()).last().unwrap_or(error),
+    )
+}
+
+fn layers(error: &CredentialsError) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &dyn Error), |&layer| layer.source())
+}
+
+#[cfg(test)]
+mod tests {
+    use google_cloud_gax::error::Error as CallError;
+
+    use super::*;
+
+    /// The errors are wrapped as the library wraps them. To get them from it takes over a minute.
+    #[test]
+    fn an_outage_that_outlasts_the_librarys_retries_may_still_pass() {
+        let http = |status| CallError::http(status, HeaderMap::new(), Default::default());
+        for (call, passes) in [
+            (CallError::exhausted(http(503)), true),
+            (CallError::timeout("no answer"), true),
+            (http(403), false),
+        ] {
+            let inner = CredentialsError::new(false, "failed to fetch token", call);
+            let error = CredentialsError::new(false, "failed", CallError::authentication(inner));
+            assert_eq!(may_pass(&error), passes, "{error:?}");
+        }
+    }
 }

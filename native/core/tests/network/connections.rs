@@ -1,10 +1,10 @@
-use cloudtasks_core::Goal;
+use cloudtasks_core::roles::Goal;
 use h2::Reason;
 
 use crate::mocks::{Answer, Call, Security, Service};
 use crate::sink::{Sink, assert_fails, wait_until};
 
-fn start(
+pub fn start(
     options: &[(&str, &str)],
     script: impl Fn(&Call) -> Answer + Send + Sync + 'static,
 ) -> (Service, Sink) {
@@ -57,6 +57,11 @@ fn nothing_is_lost_to_a_fault_below_grpc() {
         Answer::AbruptGoAway,
         Answer::DropConnection,
         Answer::HttpStatus(502),
+        Answer::HttpStatus(200),
+        Answer::Raw(&[0; 5], &[]),
+        Answer::Raw(&[0; 5], &[("x-other", "1")]),
+        Answer::Raw(&[], &[("grpc-status", "0")]),
+        Answer::Raw(&[], &[("grpc-status", "14"), ("grpc-status-details-bin", "not base64!")]),
         Answer::ResetStreamAfterHeaders,
         Answer::ResetStream(Reason::REFUSED_STREAM),
         Answer::ResetStream(Reason::NO_ERROR),
@@ -68,6 +73,37 @@ fn nothing_is_lost_to_a_fault_below_grpc() {
             start(&options, move |call| if call.number == 20 { fault } else { Answer::Created });
         assert_eq!((sink.create(60), service.created()), (Ok(()), 60), "{fault:?}");
     }
+}
+
+/// The codes are those of gRPC's "HTTP to gRPC Status Code Mapping".
+#[test]
+fn an_http_error_is_read_by_its_status() {
+    for (status, code) in [
+        (400, "INTERNAL"),
+        (401, "UNAUTHENTICATED"),
+        (403, "PERMISSION_DENIED"),
+        (404, "UNIMPLEMENTED"),
+        (429, "UNAVAILABLE"),
+        (502, "UNAVAILABLE"),
+        (503, "UNAVAILABLE"),
+        (504, "UNAVAILABLE"),
+        (200, "UNKNOWN"),
+        (302, "UNKNOWN"),
+        (500, "UNKNOWN"),
+    ] {
+        let options = [("sink.recovery.max-attempts", "1")];
+        let (_service, mut sink) = start(&options, move |_| Answer::HttpStatus(status));
+        assert_fails(sink.create(1), &[code, &format!("HTTP status {status}")]);
+    }
+}
+
+#[test]
+fn a_call_without_an_answer_is_made_again_on_its_connection_if_that_answers_others() {
+    let (service, mut sink) =
+        start(&[], |call| if call.number == 0 { Answer::Never } else { Answer::Created });
+    sink.create(2).unwrap();
+    assert_eq!(service.created(), 2);
+    assert_eq!(Vec::from_iter(service.calls().iter().map(|call| call.connection)), [0, 0, 0]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod connections;
 mod credentials;
+mod lookup;
 mod mocks;
 mod proxies;
 mod sink;

@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::credentials::user_file;
 use crate::mocks::Security::Tls;
 use crate::mocks::{Answer, Machine, Proxy, Service, Web};
-use crate::sink::Sink;
+use crate::sink::{Sink, assert_fails};
 
 struct Network {
     service: Service,
@@ -64,4 +64,34 @@ fn no_proxy_sends_calls_and_tokens_directly() {
     network.create_one(&network.machine().with("NO_PROXY", "example.com, 127.0.0.1"), &[]);
     assert_eq!(network.proxy.tunnel_to(network.service.address), None);
     assert_eq!(network.proxy.tunnel_to(network.tokens.address), None);
+}
+
+#[test]
+fn a_socks_proxy_is_refused_by_the_name_of_its_variable() {
+    for variable in ["ALL_PROXY", "all_proxy", "HTTPS_PROXY"] {
+        let machine = Machine::new().with(variable, "socks5://me:hunter2@127.0.0.1:1");
+        let opened = machine.run(|| Sink::open(&[("endpoint", "127.0.0.1:1")]));
+        let reason = assert_fails(opened, &[&format!("{variable} names a socks5://"), "NO_PROXY"]);
+        assert!(!reason.contains("hunter2"), "{reason}");
+    }
+}
+
+/// The name is never looked up, whichever way the sink decides: a refused proxy fails the opening,
+/// and so do these credentials, before any connection starts.
+#[test]
+fn no_proxy_takes_a_star_before_a_domain() {
+    for (no_proxy, proxied) in [
+        ("*.tasks.localhost", false),
+        ("a.test, *.localhost", false),
+        (".tasks.localhost", false),
+        ("*", false),
+        ("*.other.localhost", true),
+    ] {
+        let machine =
+            Machine::new().with("HTTPS_PROXY", "socks5://127.0.0.1:1").with("NO_PROXY", no_proxy);
+        let options =
+            [("endpoint", "eu.tasks.localhost:1"), ("service-account-key-file", "/missing")];
+        let cause = if proxied { "socks5" } else { "/missing" };
+        assert_fails(machine.run(|| Sink::open(&options)), &[cause]);
+    }
 }

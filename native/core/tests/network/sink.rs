@@ -2,15 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use cloudtasks_core::wire::{Pair, Record, Settings};
-use cloudtasks_core::{Client, Goal};
+use cloudtasks_core::roles::{Goal, Writer, open_writer};
+use cloudtasks_core::wire::{Description, Pair, TaskRecord};
 use prost::Message;
 
 pub const QUEUE: &str = "projects/shop/locations/us-east1/queues/emails";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Sink {
-    client: Client,
+    client: Box<dyn Writer>,
     written: usize,
 }
 
@@ -18,8 +18,8 @@ impl Sink {
     pub fn open(options: &[(&str, &str)]) -> Result<Self, String> {
         let options =
             [("queue", QUEUE)].iter().chain(options).map(|(key, value)| Pair::new(*key, *value));
-        let settings = Settings { options: options.collect(), ..Default::default() };
-        let client = Client::open(&settings.encode_to_vec()).map_err(|error| error.to_string())?;
+        let settings = Description { options: options.collect(), ..Default::default() };
+        let client = open_writer(&settings.encode_to_vec()).map_err(|error| error.to_string())?;
         Ok(Self { client, written: 0 })
     }
 
@@ -27,11 +27,11 @@ impl Sink {
     pub fn write(&mut self, count: usize) -> Result<(), String> {
         for _ in 0..count {
             self.written += 1;
-            let record = Record {
+            let record = TaskRecord {
                 url: Some(format!("https://handler.test/{}", self.written)),
                 ..Default::default()
             };
-            self.client.submit(record.encode_to_vec(), 0).unwrap();
+            self.client.write(&record.encode_to_vec(), None, 0).unwrap();
             self.wait(Goal::Room)?;
         }
         Ok(())
@@ -44,15 +44,19 @@ impl Sink {
 
     pub fn wait(&mut self, goal: Goal) -> Result<(), String> {
         let status = self.client.wait(goal, PATIENCE);
-        assert!(status.news || !status.busy, "a wait does not end");
-        match status.news {
-            true => Err(self.client.poll().fatal.expect("there are no bad rows")),
+        assert!(status.must_poll || !status.busy, "a wait does not end");
+        match status.must_poll {
+            true => Err(self.client.poll(0).fatal.expect("there are no bad rows")),
             false => Ok(()),
         }
     }
 
+    pub fn warnings(&mut self) -> Vec<String> {
+        self.client.poll(0).warnings
+    }
+
     pub fn gauge(&mut self, name: &str) -> i64 {
-        self.client.poll().gauges.iter().find(|gauge| gauge.path == [name]).unwrap().value
+        self.client.poll(0).gauges.iter().find(|gauge| gauge.path == [name]).unwrap().value
     }
 }
 

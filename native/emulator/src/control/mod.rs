@@ -1,30 +1,25 @@
-//! The control API, over HTTP and JSON.
+//! The control API and the OIDC keys, over HTTP and JSON.
 
+mod clock;
 mod tasks;
 
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
-use axum::routing::{MethodRouter, get, post};
-use axum::{Json, Router};
-use bytes::Bytes;
+use http::StatusCode;
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
-use tonic::Status;
+use tonic::{Code, Status};
 
 use crate::clock::rfc3339;
-use crate::declared::DeclaredQueue;
-use crate::dispatch::BaseUrl;
-use crate::emulator::{self, Emulator};
-
-type Shared = State<Arc<Emulator>>;
+use crate::declared;
+use crate::emulator::{Emulator, State};
+use crate::hosts::BaseUrl;
+use crate::issuer::Issuer;
+use crate::methods::V2;
+use crate::server::{self, Request, Response};
+use crate::status::quoted;
 
 #[derive(Deserialize)]
 struct Named {
@@ -32,7 +27,7 @@ struct Named {
 }
 
 #[derive(Deserialize)]
-struct Advance {
+struct Span {
     #[serde(with = "humantime_serde")]
     by: Duration,
 }
@@ -49,125 +44,108 @@ struct AppEngine {
     base_url: BaseUrl,
 }
 
-pub async fn serve(listener: TcpListener, emulator: Arc<Emulator>) -> io::Result<()> {
-    let router = Router::new()
-        .route("/tasks", get(tasks::list))
-        .route("/tasks/count", get(tasks::count))
-        .route("/stats", get(stats))
-        .route("/clock", get(now))
-        .route("/jwks", get(key_set))
-        .route("/.well-known/openid-configuration", get(discovery))
-        .route("/reset", post(reset))
-        .route("/connections/drop", post(drop_connections))
-        .route("/clock/advance", command(|state, Advance { by }| state.store.clock.advance(by)))
-        .route(
-            "/queues",
-            command(|state, queue: DeclaredQueue| state.store.declare_queue(queue.settings()?)),
-        )
-        .route("/queues/delete", command(|state, Named { name }| state.store.delete_queue(&name)))
-        .route(
-            "/queues/pause",
-            command(|state, Named { name }| state.store.set_paused(&name, true).map(drop)),
-        )
-        .route(
-            "/queues/resume",
-            command(|state, Named { name }| state.store.set_paused(&name, false).map(drop)),
-        )
-        .route("/faults", command(|state, script| state.faults.add(script)))
-        .route("/faults/clear", command(clear_faults))
-        .route("/faults/release", command(release_replies))
-        .route("/latency", command(set_latency))
-        .route("/app-engine", command(set_app_engine))
-        .layer(middleware::from_fn(refuse_web_pages));
-    axum::serve(listener, router.with_state(emulator)).await
+pub async fn respond(request: Request, emulator: Arc<Emulator>) -> Response {
+    let (head, body) = server::read(request).await;
+    let outcome = async {
+        server::refuse_web_pages(&head.headers)?;
+        let path = head.uri.path();
+        match head.method.as_str() {
+            "GET" | "HEAD" => read(&emulator, path, head.uri.query().unwrap_or_default()).await,
+            "POST" => command(&emulator, path, &body?).await.map(|()| json!({})),
+            _ => Err(no_route(path)),
+        }
+    };
+    to_response(outcome.await)
 }
 
-/// Reads the body as JSON whatever its declared type, so that a plain `curl -d` works.
-fn command<Body: DeserializeOwned + 'static>(
-    apply: fn(&mut emulator::State, Body) -> Result<(), Status>,
-) -> MethodRouter<Arc<Emulator>> {
-    post(move |State(emulator): Shared, body: Bytes| async move {
-        let body = serde_json::from_slice(if body.is_empty() { b"{}" } else { &body });
-        let body = body.map_err(|error| Status::invalid_argument(error.to_string()));
-        reply(body.and_then(|body| emulator.change(|state| apply(state, body))))
-    })
+/// For the issuer's own port, which offers nothing but the keys.
+pub async fn respond_with_keys(request: Request, emulator: Arc<Emulator>) -> Response {
+    to_response(keys(&emulator.issuer, request.uri().path()).await)
 }
 
-fn reply(outcome: Result<(), Status>) -> Response {
-    match outcome {
-        Ok(()) => Json(json!({})).into_response(),
-        Err(status) => refusal(StatusCode::BAD_REQUEST, status.message()),
+async fn read(emulator: &Emulator, path: &str, query: &str) -> Result<Value, Status> {
+    let filter = || serde_urlencoded::from_str(query).map_err(mistake);
+    match path {
+        "/tasks" => Ok(tasks::list(&emulator.state().store, filter()?)),
+        "/tasks/count" => Ok(tasks::count(&emulator.state().store, filter()?)),
+        "/stats" => Ok(stats(emulator)),
+        "/clock" => Ok(json!({"now": rfc3339(emulator.state().store.now())})),
+        _ => keys(&emulator.issuer, path).await,
     }
 }
 
-fn refusal(status: StatusCode, message: &str) -> Response {
-    (status, Json(json!({"error": message}))).into_response()
-}
-
-/// Any page open in the developer's browser can send requests to loopback.
-async fn refuse_web_pages(request: Request, next: Next) -> Response {
-    if request.headers().contains_key(header::ORIGIN) {
-        return refusal(
-            StatusCode::FORBIDDEN,
-            "The control API takes no request with an Origin header.",
-        );
+async fn keys(issuer: &Issuer, path: &str) -> Result<Value, Status> {
+    match path {
+        "/.well-known/openid-configuration" => Ok(issuer.discovery()),
+        "/jwks" => issuer.key_set().await.map_err(Status::internal),
+        "/certs" => issuer.certificates().await.map_err(Status::internal),
+        _ => Err(no_route(path)),
     }
-    next.run(request).await
 }
 
-fn clear_faults(state: &mut emulator::State, _: IgnoredAny) -> Result<(), Status> {
-    state.faults.clear();
+async fn command(emulator: &Emulator, path: &str, body: &[u8]) -> Result<(), Status> {
+    match path {
+        "/reset" => emulator.reset(),
+        "/clock/run" => clock::run(emulator, parse::<Span>(body)?.by).await,
+        "/connections/drop" => {
+            emulator.connections.send_replace(());
+            Ok(())
+        }
+        _ => emulator.change(|state| change(state, path, body)),
+    }
+}
+
+fn change(state: &mut State, path: &str, body: &[u8]) -> Result<(), Status> {
+    let State { store, faults, routes, .. } = state;
+    let queue = || parse(body).map(|Named { name }| name);
+    match path {
+        "/clock/advance" => store.advance_clock(parse::<Span>(body)?.by)?,
+        "/queues" => store.declare_queue(declared::from_json(parse(body)?).map_err(mistake)?)?,
+        "/queues/delete" => store.delete_queue(&queue()?)?,
+        "/queues/pause" => _ = store.set_paused(&queue()?, true)?,
+        "/queues/resume" => _ = store.set_paused(&queue()?, false)?,
+        "/faults" => faults.add(parse(body)?, &V2.each_ref().map(|method| method.name))?,
+        "/faults/clear" => faults.clear(),
+        "/faults/release" => faults.release(),
+        "/latency" => faults.latency = parse::<Latency>(body)?.latency,
+        "/app-engine" => {
+            routes.app_engine = Some(parse::<AppEngine>(body)?.base_url);
+            store.reconsider();
+        }
+        _ => return Err(no_route(path)),
+    }
     Ok(())
 }
 
-fn release_replies(state: &mut emulator::State, _: IgnoredAny) -> Result<(), Status> {
-    state.faults.release();
-    Ok(())
-}
-
-fn set_latency(state: &mut emulator::State, Latency { latency }: Latency) -> Result<(), Status> {
-    state.faults.latency = latency;
-    Ok(())
-}
-
-fn set_app_engine(
-    state: &mut emulator::State,
-    AppEngine { base_url }: AppEngine,
-) -> Result<(), Status> {
-    state.routes.app_engine = Some(base_url);
-    state.store.reconsider();
-    Ok(())
-}
-
-// These two take the body only to read it: closing a socket with unread data resets it.
-async fn reset(State(emulator): Shared, _: Bytes) -> Response {
-    reply(emulator.reset())
-}
-
-async fn drop_connections(State(emulator): Shared, _: Bytes) -> Response {
-    emulator.connections.send_replace(());
-    reply(Ok(()))
-}
-
-async fn stats(State(emulator): Shared) -> Json<Value> {
+fn stats(emulator: &Emulator) -> Value {
     let state = emulator.state();
     let mut stats = json!(state.counters);
     stats["heldReplies"] = state.faults.held_replies().into();
     stats["openConnections"] = emulator.connections.receiver_count().into();
-    Json(stats)
+    stats
 }
 
-async fn now(State(emulator): Shared) -> Json<Value> {
-    Json(json!({"now": rfc3339(emulator.state().store.clock.now())}))
+/// Reads the body as JSON whatever its declared type, so that a plain `curl -d` works.
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T, Status> {
+    serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map_err(mistake)
 }
 
-async fn discovery(State(emulator): Shared) -> Json<Value> {
-    Json(emulator.courier.issuer.discovery())
+fn mistake(cause: impl ToString) -> Status {
+    Status::invalid_argument(cause.to_string())
 }
 
-async fn key_set(State(emulator): Shared) -> Response {
-    match emulator.courier.issuer.key_set().await {
-        Ok(keys) => Json(keys).into_response(),
-        Err(message) => refusal(StatusCode::INTERNAL_SERVER_ERROR, &message),
-    }
+fn no_route(path: &str) -> Status {
+    Status::unimplemented(format!("There is no {} for this method.", quoted(path)))
+}
+
+fn to_response(outcome: Result<Value, Status>) -> Response {
+    let status = match outcome.as_ref().map_err(Status::code) {
+        Ok(_) => StatusCode::OK,
+        Err(Code::PermissionDenied) => StatusCode::FORBIDDEN,
+        Err(Code::Unimplemented) => StatusCode::NOT_FOUND,
+        Err(Code::Internal) => StatusCode::INTERNAL_SERVER_ERROR,
+        Err(_) => StatusCode::BAD_REQUEST,
+    };
+    let json = outcome.unwrap_or_else(|status| json!({"error": status.message()}));
+    server::response(status, "application/json", json.to_string())
 }

@@ -1,16 +1,12 @@
 //! Tasks as the control API lists them.
 
-use axum::Json;
-use axum::extract::{Query, State};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Shared;
 use crate::clock::rfc3339;
-use crate::service::{Answer, Attempt, Record, Target, TaskState};
-use crate::v2::http_request::AuthorizationHeader;
+use crate::service::{Answer, Attempt, Record, Store, Target, TaskState, Token};
 
 const PAGE_TASKS: usize = 1000;
 const PAGE_BYTES: usize = 8 << 20;
@@ -24,24 +20,15 @@ pub struct Filter {
     page_token: u64,
 }
 
-impl Filter {
-    fn admits(&self, record: &Record) -> bool {
-        self.state.is_none_or(|state| state == record.state)
-            && self.queue.as_ref().is_none_or(|queue| queue == record.queue())
-    }
+pub fn count(store: &Store, filter: Filter) -> Value {
+    json!({"count": store.records().count(filter.queue.as_deref(), filter.state)})
 }
 
-pub async fn count(State(emulator): Shared, Query(filter): Query<Filter>) -> Json<Value> {
-    let count =
-        emulator.state().store.history(0).filter(|(_, record)| filter.admits(record)).count();
-    Json(json!({"count": count}))
-}
-
-pub async fn list(State(emulator): Shared, Query(filter): Query<Filter>) -> Json<Value> {
-    let state = emulator.state();
+pub fn list(store: &Store, filter: Filter) -> Value {
     let (mut tasks, mut bytes, mut page) = (Vec::new(), 0, json!({}));
+    let records = store.records().starting_at(filter.queue.as_deref(), filter.page_token);
     for (serial, record) in
-        state.store.history(filter.page_token).filter(|(_, record)| filter.admits(record))
+        records.filter(|(_, record)| filter.state.is_none_or(|state| state == record.state))
     {
         if tasks.len() == PAGE_TASKS || bytes > PAGE_BYTES {
             page["nextPageToken"] = serial.to_string().into();
@@ -51,30 +38,30 @@ pub async fn list(State(emulator): Shared, Query(filter): Query<Filter>) -> Json
         tasks.push(task(record));
     }
     page["tasks"] = tasks.into();
-    Json(page)
+    page
 }
 
 fn task(record: &Record) -> Value {
     let mut task = json!({
         "name": record.task.name,
-        "named": record.named,
+        "named": record.task.named,
         "queue": record.queue(),
         "state": record.state,
         "undeliveredReason": record.undelivered_reason,
         "createTime": rfc3339(record.task.create_time),
         "scheduleTime": rfc3339(record.task.schedule_time),
-        "requestedScheduleTime": record.requested_schedule_time.map(|time| time.to_string()),
-        "dispatchDeadlineMillis": record.task.dispatch_deadline.as_millis() as u64,
+        "requestedScheduleTime": record.task.requested_schedule_time.map(|time| time.to_string()),
+        "dispatchDeadlineMillis": record.task.deadline().as_millis() as u64,
         "attempts": record.ended_attempts.iter().map(attempt).collect::<Value>(),
     });
     let (method, headers, body) = match &record.task.target {
         Target::HttpRequest(request) => {
             task["url"] = json!(request.url);
             match &request.authorization_header {
-                Some(AuthorizationHeader::OidcToken(token)) => {
+                Some(Token::OidcToken(token)) => {
                     task["oidcToken"] = json!({"serviceAccountEmail": token.service_account_email, "audience": token.audience});
                 }
-                Some(AuthorizationHeader::OauthToken(token)) => {
+                Some(Token::OauthToken(token)) => {
                     task["oauthToken"] = json!({"serviceAccountEmail": token.service_account_email, "scope": token.scope});
                 }
                 None => {}

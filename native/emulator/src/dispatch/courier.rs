@@ -2,58 +2,58 @@
 
 use std::error::Error;
 use std::net::{Ipv4Addr, Ipv6Addr};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use axum::http::{HeaderValue, header};
-use reqwest::Client;
+use http::{HeaderValue, Method, header};
 use reqwest::redirect::Policy;
+use reqwest::{Client, Response};
+use tokio::net::TcpSocket;
 
-use super::oidc::Issuer;
-use super::outgoing::{Outgoing, Token};
-use super::routes::{HostPattern, may_reach};
+use crate::emulator::Emulator;
+use crate::hosts::may_reach;
 use crate::log;
-use crate::service::Answer;
+use crate::service::{Answer, Outgoing, Token};
 
 const MAX_REDIRECTS: usize = 10;
+const SHORTAGE_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Courier {
-    pub issuer: Issuer,
-    allowed_hosts: Vec<HostPattern>,
-    /// Without and with redirects. Built on first use, since that reads the machine's certificates.
-    clients: [OnceLock<reqwest::Result<Client>>; 2],
+    emulator: Arc<Emulator>,
+    /// Built on first use, since that reads the machine's certificates.
+    client: OnceLock<reqwest::Result<Client>>,
 }
 
 impl Courier {
-    pub fn new(allowed_hosts: Vec<HostPattern>, issuer_url: String) -> Self {
+    pub fn new(emulator: Arc<Emulator>) -> Self {
         #[expect(deprecated, reason = "the other provider, aws-lc, adds megabytes")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Self { issuer: Issuer::new(issuer_url), allowed_hosts, clients: Default::default() }
+        Self { emulator, client: OnceLock::new() }
     }
 
     pub async fn send(&self, request: &Outgoing) -> Answer {
-        match tokio::time::timeout(request.deadline, self.exchange(request)).await {
-            Ok(answer) => answer.unwrap_or_else(Answer::Unreachable),
-            Err(_) => Answer::TimedOut,
-        }
+        self.exchange(request.clone()).await.unwrap_or_else(|failure| failure)
     }
 
-    async fn exchange(&self, request: &Outgoing) -> Result<Answer, String> {
-        let mut headers = request.headers.clone();
-        if let Some(token) = &request.token {
-            let token = match token {
-                Token::Oidc { email, audience } => self.issuer.token(email, audience).await?,
-                Token::OAuth => "emulator-oauth-token".to_owned(),
-            };
-            let value = HeaderValue::try_from(format!("Bearer {token}"))
-                .map_err(|error| error.to_string())?;
-            headers.insert(header::AUTHORIZATION, value);
+    async fn exchange(&self, mut request: Outgoing) -> Result<Answer, Answer> {
+        if !request.is_sendable() {
+            let method = &request.method;
+            return Err(Answer::Unreachable(format!(
+                "the queue's method, {method}, takes no body"
+            )));
         }
-        let client =
-            self.client(request.follows_redirects).as_ref().map_err(|error| root_cause(error))?;
-        let call = client.request(request.method.clone(), request.url.clone());
-        let sent = call.headers(headers).body(request.body.clone()).send().await;
-        let response = sent.map_err(|error| root_cause(&error.without_url()))?;
+        if let Some(token) = &request.token {
+            let value = self.authorization(token).await.map_err(Answer::Unreachable)?;
+            request.headers.insert(header::AUTHORIZATION, value);
+        }
+        let mut response = self.call(&mut request).await?;
+        for _ in 0..MAX_REDIRECTS {
+            if !self.redirect(&mut request, &response) {
+                break;
+            }
+            drop(response);
+            response = self.call(&mut request).await?;
+        }
         let retry_after = response.headers().get(header::RETRY_AFTER);
         let seconds = retry_after.and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
         Ok(Answer::Http {
@@ -62,11 +62,72 @@ impl Courier {
         })
     }
 
-    fn client(&self, follows_redirects: bool) -> &reqwest::Result<Client> {
+    async fn authorization(&self, token: &Token) -> Result<HeaderValue, String> {
+        let token = match token {
+            Token::OidcToken(token) => {
+                self.emulator.issuer.token(&token.service_account_email, &token.audience).await?
+            }
+            Token::OauthToken(_) => "emulator-oauth-token".to_owned(),
+        };
+        HeaderValue::try_from(format!("Bearer {token}")).map_err(|error| error.to_string())
+    }
+
+    /// Takes the time that it needs off the request's deadline. While the emulator itself has no
+    /// socket to spare it waits, which costs the task neither time nor an attempt.
+    async fn call(&self, request: &mut Outgoing) -> Result<Response, Answer> {
+        loop {
+            while !has_spare_socket() {
+                tokio::time::sleep(SHORTAGE_PAUSE).await;
+            }
+            let client = self.client().as_ref().map_err(|error| unreachable(error))?;
+            let call = client.request(request.method.clone(), request.url.clone());
+            let call = call.headers(request.headers.clone()).body(request.body.clone());
+            let start = tokio::time::Instant::now();
+            match tokio::time::timeout(request.deadline, call.send()).await {
+                Err(_) => return Err(Answer::TimedOut),
+                Ok(Err(error)) if error.is_connect() && !has_spare_socket() => {}
+                Ok(Err(error)) => return Err(unreachable(&error.without_url())),
+                Ok(Ok(response)) => {
+                    request.deadline = request.deadline.saturating_sub(start.elapsed());
+                    return Ok(response);
+                }
+            }
+        }
+    }
+
+    /// Turns the request into the one that the response asks for, if that may be followed.
+    fn redirect(&self, request: &mut Outgoing, response: &Response) -> bool {
+        let status = response.status().as_u16();
+        let location = response.headers().get(header::LOCATION);
+        let Some(url) = location
+            .filter(|_| request.follows_redirects && matches!(status, 301..=303 | 307 | 308))
+            .and_then(|location| request.url.join(location.to_str().ok()?).ok())
+        else {
+            return false;
+        };
+        if !may_reach(&self.emulator.options.allowed_hosts, &url) {
+            let host = url.host_str().unwrap_or_default();
+            log::line(format_args!("redirect not followed: allow it with --allow-host={host}"));
+            return false;
+        }
+        if status <= 303 {
+            request.method = Method::GET;
+            request.body.clear();
+            request.headers.remove(header::CONTENT_LENGTH);
+            request.headers.remove(header::CONTENT_TYPE);
+        }
+        if url.origin() != request.url.origin() {
+            request.headers.remove(header::AUTHORIZATION);
+            request.headers.remove(header::COOKIE);
+        }
+        request.url = url;
+        true
+    }
+
+    fn client(&self) -> &reqwest::Result<Client> {
         let builder = || {
             Client::builder()
                 .no_proxy()
-                .referer(false)
                 .http1_title_case_headers()
                 // A kept connection that the handler has just closed would cost an attempt.
                 .pool_max_idle_per_host(0)
@@ -74,29 +135,19 @@ impl Courier {
                     "localhost",
                     &[(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()],
                 )
-                .redirect(if follows_redirects { self.redirects() } else { Policy::none() })
+                .redirect(Policy::none())
         };
         // A machine without certificates can still dispatch over plain HTTP.
-        let build = || builder().build().or_else(|_| builder().tls_certs_only([]).build());
-        self.clients[usize::from(follows_redirects)].get_or_init(build)
-    }
-
-    fn redirects(&self) -> Policy {
-        let allowed = self.allowed_hosts.clone();
-        Policy::custom(move |redirect| {
-            if !may_reach(&allowed, redirect.url()) {
-                let host = redirect.url().host_str().unwrap_or_default();
-                log::line(format_args!("redirect not followed: allow it with --allow-host={host}"));
-                redirect.stop()
-            } else if redirect.previous().len() > MAX_REDIRECTS {
-                redirect.stop()
-            } else {
-                redirect.follow()
-            }
-        })
+        self.client
+            .get_or_init(|| builder().build().or_else(|_| builder().tls_certs_only([]).build()))
     }
 }
 
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+fn has_spare_socket() -> bool {
+    TcpSocket::new_v4().is_ok()
+}
+
+fn unreachable(error: &(dyn Error + 'static)) -> Answer {
+    let root_cause = std::iter::successors(Some(error), |&error| error.source()).last();
+    Answer::Unreachable(root_cause.unwrap_or(error).to_string())
 }

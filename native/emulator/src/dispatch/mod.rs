@@ -1,40 +1,50 @@
 //! Sends due tasks to their handlers.
 
 mod courier;
-mod oidc;
-mod outgoing;
-mod routes;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use courier::Courier;
-pub use outgoing::Outgoing;
-pub use routes::{BaseUrl, HostPattern, Routes, is_loopback};
+use tokio::task::JoinSet;
 
 use crate::emulator::Emulator;
 use crate::log;
 use crate::service::Delivery;
+use courier::Courier;
 
-/// Old tasks expire, and the machine's clock may jump, without anything waking the dispatcher.
+/// The machine's clock may jump without anything waking the dispatcher.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+/// Half of these go to attempts, which then stay below the ports that a machine has for one handler.
+const WANTED_FILES: u64 = 20_000;
+/// The smallest default of a common system.
+const ASSUMED_FILES: u64 = 256;
 
 pub async fn run(emulator: Arc<Emulator>) -> Infallible {
+    let open_files = rlimit::increase_nofile_limit(WANTED_FILES).unwrap_or(ASSUMED_FILES);
+    let open_files = open_files.min(WANTED_FILES) as usize;
+    let courier = Arc::new(Courier::new(emulator.clone()));
+    let (mut attempts, mut epoch) = (JoinSet::new(), 0);
     loop {
-        let (epoch, (deliveries, sleep)) = {
+        let sleep = {
             let state = &mut *emulator.state();
-            (state.epoch, state.store.begin_due(&state.routes))
+            if state.epoch != epoch {
+                epoch = state.epoch;
+                attempts.abort_all();
+            }
+            for delivery in state.store.begin_due(&state.routes, open_files) {
+                attempts.spawn(deliver(emulator.clone(), courier.clone(), delivery, epoch));
+            }
+            state.store.quiet_time().min(LONGEST_SLEEP)
         };
-        for delivery in deliveries {
-            tokio::spawn(deliver(emulator.clone(), delivery, epoch));
-        }
-        let _ = tokio::time::timeout(sleep.min(LONGEST_SLEEP), emulator.changed.notified()).await;
+        while attempts.try_join_next().is_some() {}
+        emulator.dispatched.notify_waiters();
+        let _ = tokio::time::timeout(sleep, emulator.changed.notified()).await;
     }
 }
 
-async fn deliver(emulator: Arc<Emulator>, delivery: Delivery, epoch: u64) {
-    let answer = emulator.courier.send(&delivery.request).await;
+async fn deliver(emulator: Arc<Emulator>, courier: Arc<Courier>, delivery: Delivery, epoch: u64) {
+    let answer = courier.send(&delivery.request).await;
     emulator.change(|state| {
         if state.epoch == epoch {
             let fate = state.store.end_attempt(&delivery, &answer);

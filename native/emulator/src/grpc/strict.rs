@@ -5,7 +5,7 @@ use std::time::Duration;
 use tonic::Status;
 use tonic::metadata::MetadataMap;
 
-use crate::service::names::quoted;
+use crate::status::quoted;
 
 const DEADLINE_LIMIT: Duration = Duration::from_secs(30);
 

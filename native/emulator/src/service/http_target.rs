@@ -1,55 +1,58 @@
 //! A queue's overrides for its HTTP tasks.
 
 use tonic::Status;
+use url::Host;
 
-use super::require;
-use super::task_rules::check_header;
-use crate::v2beta3::HttpTarget;
+use super::headers;
+use super::tokens::{self, Token};
+use crate::api::same_fields;
+use crate::api::v2::uri_override::{Scheme, UriOverrideEnforceMode};
+use crate::api::v2::{HttpMethod, HttpTarget, UriOverride};
+use crate::api::v2beta3::http_target::AuthorizationHeader;
+use crate::status::{quoted, require};
 
-pub fn check(target: &HttpTarget) -> Result<(), Status> {
-    if let Some(uri) = &target.uri_override {
-        require!(uri.host.as_deref() != Some(""), "UriOverride.host cannot be empty.");
-        let port = uri.port.unwrap_or(0);
+const REFUSAL: &str = "Error in parsing HttpTarget.";
+
+pub fn accept(target: &mut HttpTarget) -> Result<(), Status> {
+    target.uri_override.iter().try_for_each(check_uri)?;
+    let method = target.http_method;
+    require!(HttpMethod::try_from(method).is_ok(), "{REFUSAL} httpMethod {method} is unknown.");
+    target.header_overrides.retain(|entry| entry.header.is_some());
+    for header in target.header_overrides.iter().filter_map(|entry| entry.header.as_ref()) {
+        let name = &header.key;
         require!(
-            u16::try_from(port).is_ok(),
-            "UriOverride.port must be from 0 to 65535, but is {port}."
+            headers::check_name(name).is_ok()
+                && !name.eq_ignore_ascii_case("User-Agent")
+                && !headers::starts_with(name, "X-CloudTasks-"),
+            "{REFUSAL} Header name {} is empty, malformed or reserved.",
+            quoted(name)
         );
     }
-    let mut headers = target.header_overrides.iter().filter_map(|entry| entry.header.as_ref());
-    headers.try_for_each(|header| check_header(&header.key, &header.value))
+    token(target).iter().try_for_each(tokens::check_email)
 }
 
-/// Copies the field that an update mask names, and says whether it is one of `http_target`.
-pub fn copy_field(path: &str, from: &Option<HttpTarget>, to: &mut Option<HttpTarget>) -> bool {
-    if path == "http_target" {
-        to.clone_from(from);
-        return true;
+pub fn token(target: &HttpTarget) -> Option<Token> {
+    target.authorization_header.as_ref().map(|token| match token {
+        AuthorizationHeader::OauthToken(token) => Token::OauthToken(same_fields(token)),
+        AuthorizationHeader::OidcToken(token) => Token::OidcToken(same_fields(token)),
+    })
+}
+
+fn check_uri(uri: &UriOverride) -> Result<(), Status> {
+    require!(*uri != UriOverride::default(), "{REFUSAL} uriOverride is empty.");
+    if let Some(host) = &uri.host {
+        require!(
+            Host::parse(host).is_ok(),
+            "{REFUSAL} Invalid host {}: give one without a scheme, port or path.",
+            quoted(host)
+        );
     }
-    let Some(field) = path.strip_prefix("http_target.") else {
-        return false;
-    };
-    let (from, to) = (from.clone().unwrap_or_default(), to.get_or_insert_default());
-    match field.split_once('.').unwrap_or((field, "")) {
-        ("http_method", "") => to.http_method = from.http_method,
-        ("header_overrides", "") => to.header_overrides = from.header_overrides,
-        ("oidc_token" | "oauth_token", "") => to.authorization_header = from.authorization_header,
-        ("uri_override", "") => to.uri_override = from.uri_override,
-        ("uri_override", part) => {
-            let (from, to) =
-                (from.uri_override.unwrap_or_default(), to.uri_override.get_or_insert_default());
-            match part {
-                "scheme" => to.scheme = from.scheme,
-                "host" => to.host = from.host,
-                "port" => to.port = from.port,
-                "path_override" => to.path_override = from.path_override,
-                "query_override" => to.query_override = from.query_override,
-                "uri_override_enforce_mode" => {
-                    to.uri_override_enforce_mode = from.uri_override_enforce_mode
-                }
-                _ => return false,
-            }
-        }
-        _ => return false,
-    }
-    true
+    let port = uri.port.unwrap_or(0);
+    require!(port >= 0, "{REFUSAL} The port cannot be negative, but is {port}.");
+    require!(
+        Scheme::try_from(uri.scheme.unwrap_or(0)).is_ok()
+            && UriOverrideEnforceMode::try_from(uri.uri_override_enforce_mode).is_ok(),
+        "{REFUSAL} The scheme or the enforce mode is unknown."
+    );
+    Ok(())
 }

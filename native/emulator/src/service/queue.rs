@@ -1,21 +1,48 @@
 //! One queue: which names are taken, and which task goes out when.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::time::{Duration, SystemTime};
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use tonic::Status;
+use url::Url;
 
+use super::agenda::Capacity;
 use super::bucket::Bucket;
 use super::names;
+use super::outgoing::Outgoing;
 use super::record::{Answer, Record, TaskState};
 use super::records::{Records, Serial};
+use super::routes::Routes;
 use super::settings::{Settings, TASK_TTL};
+use crate::api::iam;
 use crate::clock::{between, to_micros};
+use crate::log;
+
+/// An attempt that has begun.
+pub struct Delivery {
+    pub request: Outgoing,
+    pub task: String,
+    pub attempt: i32,
+    pub queue: Arc<str>,
+    pub serial: Serial,
+}
+
+/// Why a queue begins no attempt.
+pub enum Wait {
+    Until(SystemTime),
+    ForAChange,
+    ForRoom,
+}
 
 pub struct Queue {
+    pub name: Arc<str>,
     pub settings: Settings,
+    pub policy: Option<iam::Policy>,
     /// The live tasks, oldest first.
     pub live: BTreeSet<Serial>,
+    /// The live tasks before this one have reached their age, and are owed one more attempt.
+    first_young: Serial,
     by_id: HashMap<String, Serial>,
     /// The pending tasks, but for those that may not be delivered.
     waiting: BTreeSet<(SystemTime, Serial)>,
@@ -29,8 +56,11 @@ pub struct Queue {
 impl Queue {
     pub fn new(settings: Settings) -> Self {
         Self {
+            name: settings.name.as_str().into(),
             settings,
+            policy: None,
             live: BTreeSet::new(),
+            first_young: 0,
             by_id: HashMap::new(),
             waiting: BTreeSet::new(),
             in_flight: HashSet::new(),
@@ -57,15 +87,23 @@ impl Queue {
         Ok(serial)
     }
 
-    pub fn find(&self, task: &str) -> Result<Serial, Status> {
-        let id = names::id(task);
-        self.by_id.get(id).copied().ok_or_else(|| {
-            Status::not_found(if self.tombstones.contains(id) {
-                "The task no longer exists, though a task with this name existed recently."
-            } else {
-                "Requested entity was not found."
-            })
-        })
+    pub fn find(&self, task: &str) -> Option<Serial> {
+        self.by_id.get(names::id(task)).copied()
+    }
+
+    pub fn remembers(&self, task: &str) -> bool {
+        self.tombstones.contains(names::id(task))
+    }
+
+    pub fn forget_names(&mut self) {
+        self.tombstones.clear();
+        self.burials.clear();
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        self.settings.paused = paused;
+        // A paused queue owes no attempt.
+        self.first_young = 0;
     }
 
     pub fn finish(
@@ -91,50 +129,30 @@ impl Queue {
         }
     }
 
-    /// Forgets old names and deletes old tasks.
-    pub fn expire(&mut self, records: &mut Records, now: SystemTime) {
+    /// Forgets old names and deletes old tasks. Returns when there is more of that to do.
+    pub fn expire(&mut self, records: &mut Records, now: SystemTime) -> Option<SystemTime> {
         let ttl = self.settings.tombstone_ttl;
         while let Some((_, id)) = self.burials.pop_front_if(|(time, _)| *time + ttl <= now) {
             self.tombstones.remove(&id);
         }
-        let mut expired = Vec::new();
-        for &serial in &self.live {
+        let next_end = loop {
+            let Some(&serial) = self.live.range(self.first_young..).next() else {
+                break None;
+            };
             let record = records.live(serial);
-            let end = record.task.create_time + TASK_TTL;
+            let end = end_of_life(record);
             if end > now {
-                break;
+                break Some(end);
             }
+            self.first_young = serial + 1;
             // A jump of the clock must not cost a task the attempt that it would have had.
             let owed =
                 !self.settings.paused && record.undelivered_reason.is_none() && record.due < end;
             if !owed && record.state == TaskState::Pending {
-                expired.push(serial);
+                self.finish(serial, TaskState::Failed, records, now);
             }
-        }
-        for serial in expired {
-            self.finish(serial, TaskState::Failed, records, now);
-        }
-    }
-
-    /// The next task if it is due, or else how long until one is.
-    pub fn next_due(&self, now: SystemTime) -> Result<Serial, Duration> {
-        let full = self.in_flight.len() >= self.settings.limits.max_concurrent_dispatches as usize;
-        match self.waiting.first() {
-            Some(_) if self.settings.paused || full => Err(Duration::MAX),
-            Some(&(due, serial)) if due <= now => Ok(serial),
-            Some(&(due, _)) => Err(between(now, due)),
-            None => Err(Duration::MAX),
-        }
-    }
-
-    pub fn take_token(&mut self, now: SystemTime) -> Result<(), Duration> {
-        let limits = self.settings.limits;
-        self.bucket.take(limits.max_dispatches_per_second, limits.max_burst_size.max(1).into(), now)
-    }
-
-    pub fn set_aside(&mut self, serial: Serial, record: &mut Record, reason: String) {
-        self.waiting.remove(&(record.due, serial));
-        record.undelivered_reason = Some(reason);
+        };
+        next_end.into_iter().chain(self.burials.front().map(|(time, _)| *time + ttl)).min()
     }
 
     /// Gives the tasks that were set aside another chance, after their route has changed.
@@ -147,11 +165,76 @@ impl Queue {
         }
     }
 
-    pub fn begin_attempt(&mut self, serial: Serial, record: &mut Record, now: SystemTime) {
+    /// Begins the next attempt that the schedule and the limits allow.
+    pub fn begin_next(
+        &mut self,
+        records: &mut Records,
+        routes: &Routes,
+        capacity: Capacity,
+        now: SystemTime,
+    ) -> Result<Delivery, Wait> {
+        let limits = self.settings.limits;
+        if self.settings.paused || self.in_flight.len() >= limits.max_concurrent_dispatches as usize
+        {
+            return Err(Wait::ForAChange);
+        }
+        loop {
+            let &(due, serial) = self.waiting.first().ok_or(Wait::ForAChange)?;
+            if due > now {
+                return Err(Wait::Until(due));
+            }
+            if !capacity.has_room(self.in_flight.len()) {
+                return Err(Wait::ForRoom);
+            }
+            if let Some(url) = self.route(serial, records, routes, now) {
+                self.bucket
+                    .take(limits.max_dispatches_per_second, limits.max_burst_size.into(), now)
+                    .map_err(|wait| Wait::Until(now + wait))?;
+                return Ok(self.begin(serial, records, url, now));
+            }
+        }
+    }
+
+    /// Sets the task aside if it may not be delivered.
+    pub fn route(
+        &mut self,
+        serial: Serial,
+        records: &mut Records,
+        routes: &Routes,
+        now: SystemTime,
+    ) -> Option<Url> {
+        let record = records.live(serial);
+        let reason = match routes.url(record, &self.settings) {
+            Ok(url) => return Some(url),
+            Err(reason) => reason,
+        };
+        log::line(format_args!("not delivered: {}: {reason}", record.task.name));
+        self.waiting.remove(&(record.due, serial));
+        record.undelivered_reason = Some(reason);
+        if end_of_life(record) <= now {
+            self.finish(serial, TaskState::Failed, records, now);
+        }
+        None
+    }
+
+    pub fn begin(
+        &mut self,
+        serial: Serial,
+        records: &mut Records,
+        url: Url,
+        now: SystemTime,
+    ) -> Delivery {
+        let record = records.set_state(serial, TaskState::Dispatching);
         self.waiting.remove(&(record.due, serial));
         self.in_flight.insert(serial);
-        record.due = record.due.min(now);
         record.begin_attempt(now);
+        Delivery {
+            request: Outgoing::new(url, record, &self.settings),
+            task: record.task.name.clone(),
+            attempt: record.dispatch_count,
+            queue: self.name.clone(),
+            serial,
+        }
     }
 
     /// Returns what became of the task, for the log.
@@ -170,10 +253,11 @@ impl Queue {
             self.finish(serial, TaskState::Succeeded, records, now);
             return "done".to_owned();
         }
-        let record = records.live(serial);
+        let record = records.set_state(serial, TaskState::Pending);
         let since_first = between(record.first_dispatch.unwrap_or(now), now);
-        let policy = record.own_retry.unwrap_or(self.settings.retry);
-        let Some(backoff) = policy.wait(record.dispatch_count, since_first) else {
+        let policy = record.task.own_retry.unwrap_or(self.settings.retry);
+        let backoff = policy.wait(record.dispatch_count, since_first);
+        let Some(backoff) = backoff.filter(|_| now < end_of_life(record)) else {
             self.finish(serial, TaskState::Failed, records, now);
             return "giving up".to_owned();
         };
@@ -185,9 +269,12 @@ impl Queue {
             }
             _ => backoff,
         };
-        record.state = TaskState::Pending;
         record.due = to_micros(now + wait);
         self.waiting.insert((record.due, serial));
         format!("retry in {}", humantime::format_duration(wait))
     }
+}
+
+fn end_of_life(record: &Record) -> SystemTime {
+    record.task.create_time + TASK_TTL
 }

@@ -5,9 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::retry::RetryPolicy;
 use super::task_rules::{Accepted, Target};
-use crate::{rpc, v2};
+use crate::api::{rpc, v2};
 
 const KEPT_ATTEMPTS: usize = 100;
 
@@ -37,9 +36,7 @@ pub struct Attempt {
 
 pub struct Record {
     pub task: Accepted,
-    pub named: bool,
-    pub requested_schedule_time: Option<prost_types::Timestamp>,
-    pub own_retry: Option<RetryPolicy>,
+    /// Only `Records` may change it, since it counts the tasks in each state.
     pub state: TaskState,
     /// When the next attempt is due.
     pub due: SystemTime,
@@ -58,9 +55,6 @@ impl Record {
         Self {
             due: task.schedule_time,
             task,
-            named: false,
-            requested_schedule_time: None,
-            own_retry: None,
             state: TaskState::Pending,
             undelivered_reason: None,
             dispatch_count: 0,
@@ -86,7 +80,6 @@ impl Record {
     }
 
     pub fn begin_attempt(&mut self, now: SystemTime) {
-        self.state = TaskState::Dispatching;
         self.undelivered_reason = None;
         self.dispatch_count += 1;
         self.first_dispatch.get_or_insert(now);
@@ -96,7 +89,7 @@ impl Record {
 
     pub fn end_attempt(&mut self, answer: Answer, now: SystemTime) {
         if let Answer::Http { status, .. } = answer {
-            self.response_count += 1;
+            self.response_count += i32::from(status < 500);
             self.execution_count += i32::from(status < 500 || self.for_app_engine());
         }
         if self.ended_attempts.len() == KEPT_ATTEMPTS {
@@ -138,11 +131,7 @@ impl Attempt {
             schedule_time: Some(self.schedule_time.into()),
             dispatch_time: Some(self.dispatch_time.into()),
             response_time: self.end.as_ref().map(|(time, _)| (*time).into()),
-            response_status: self.end.as_ref().map(|(_, answer)| rpc::Status {
-                code: answer.code().into(),
-                message: answer.to_string(),
-                details: Vec::new(),
-            }),
+            response_status: self.end.as_ref().map(|(_, answer)| answer.to_status()),
         }
     }
 }
@@ -152,25 +141,38 @@ impl Answer {
         self.code() == rpc::Code::Ok
     }
 
+    /// The status that the service reports, also for an attempt that got none.
+    pub fn http_status(&self) -> u16 {
+        match self {
+            Self::Http { status, .. } => *status,
+            Self::TimedOut => 504,
+            Self::Unreachable(_) => 0,
+        }
+    }
+
+    fn to_status(&self) -> rpc::Status {
+        let (code, http) = (self.code(), self.http_status());
+        let message = format!("{}({}): HTTP status code {http}", code.as_str_name(), code as i32);
+        rpc::Status { code: code.into(), message, details: Vec::new() }
+    }
+
     fn code(&self) -> rpc::Code {
         use rpc::Code::*;
-        match self {
-            Self::TimedOut => DeadlineExceeded,
-            Self::Unreachable(_) => Unavailable,
-            Self::Http { status, .. } => match status {
-                200..=299 => Ok,
-                400 => InvalidArgument,
-                401 => Unauthenticated,
-                403 => PermissionDenied,
-                404 => NotFound,
-                409 => Aborted,
-                429 => ResourceExhausted,
-                500 => Internal,
-                501 => Unimplemented,
-                503 => Unavailable,
-                504 => DeadlineExceeded,
-                _ => Unknown,
-            },
+        match self.http_status() {
+            200..=299 => Ok,
+            400 => InvalidArgument,
+            401 => Unauthenticated,
+            403 => PermissionDenied,
+            404 => NotFound,
+            409 => Aborted,
+            429 => ResourceExhausted,
+            499 => Cancelled,
+            501 => Unimplemented,
+            503 => Unavailable,
+            504 => DeadlineExceeded,
+            402..=498 => FailedPrecondition,
+            500..=599 => Internal,
+            _ => Unknown,
         }
     }
 }

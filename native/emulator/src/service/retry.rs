@@ -2,14 +2,14 @@ use std::time::Duration;
 
 use tonic::Status;
 
-use super::require;
+use crate::api::v2;
 use crate::clock::{HOUR, read_duration, write_duration};
-use crate::v2;
+use crate::status::require;
 
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
     max_attempts: i32,
-    max_retry_duration: Duration,
+    pub max_retry_duration: Duration,
     min_backoff: Duration,
     max_backoff: Duration,
     max_doublings: i32,
@@ -24,9 +24,14 @@ impl RetryPolicy {
         max_doublings: 16,
     };
 
-    /// Returns this policy with the fields that `config` sets replaced.
+    /// Returns this policy with the fields that `config` sets replaced. Zero counts as unset.
     pub fn with(self, config: v2::RetryConfig) -> Result<Self, Status> {
-        let span = |field, given: Option<_>, default| {
+        require!(
+            config.max_retry_duration.is_none_or(|span| span.nanos == 0),
+            "RetryConfig.max_retry_duration.nanos cannot be set: give whole seconds."
+        );
+        let span = |field, given: Option<prost_types::Duration>, default| {
+            let given = given.filter(|span| *span != Default::default());
             given.map_or(Ok(default), |given| read_duration(field, given))
         };
         let count = |given, default| if given == 0 { default } else { given };
@@ -71,10 +76,8 @@ impl RetryPolicy {
 
     /// The wait after so many failed attempts, or `None` to give up.
     pub fn wait(&self, attempts: i32, since_first: Duration) -> Option<Duration> {
-        if self.max_attempts != -1
-            && attempts >= self.max_attempts
-            && since_first >= self.max_retry_duration
-        {
+        let unlimited = self.max_attempts == -1 && self.max_retry_duration.is_zero();
+        if !unlimited && attempts >= self.max_attempts && since_first >= self.max_retry_duration {
             return None;
         }
         let doublings = (attempts - 1).min(self.max_doublings);

@@ -5,10 +5,10 @@ use std::time::{Duration, SystemTime};
 use tonic::Status;
 
 use super::retry::RetryPolicy;
-use super::task_rules::app_engine_host;
-use super::{http_target, names, require};
+use super::{http_target, mask, names, routing};
+use crate::api::{same_fields, v2, v2beta3};
 use crate::clock::{DAY, HOUR, write_duration};
-use crate::{v2, v2beta3};
+use crate::status::require;
 
 pub const TASK_TTL: Duration = DAY.saturating_mul(31);
 
@@ -19,7 +19,7 @@ pub struct Settings {
     pub limits: v2::RateLimits,
     pub retry: RetryPolicy,
     pub app_engine_routing: Option<v2::AppEngineRouting>,
-    pub http_target: Option<v2beta3::HttpTarget>,
+    pub http_target: Option<v2::HttpTarget>,
     pub tombstone_ttl: Duration,
     pub purge_time: Option<SystemTime>,
     logging: Option<v2::StackdriverLoggingConfig>,
@@ -27,9 +27,9 @@ pub struct Settings {
 
 impl Settings {
     /// Ignores the fields that are output only.
-    pub fn new(queue: v2::Queue, http_target: Option<v2beta3::HttpTarget>) -> Result<Self, Status> {
+    pub fn new(mut queue: v2::Queue) -> Result<Self, Status> {
         names::queue(&queue.name)?;
-        http_target.iter().try_for_each(http_target::check)?;
+        queue.http_target.iter_mut().try_for_each(http_target::accept)?;
         let ratio = queue.stackdriver_logging_config.unwrap_or_default().sampling_ratio;
         require!(
             (0.0..=1.0).contains(&ratio),
@@ -37,18 +37,18 @@ impl Settings {
         );
         let mut app_engine_routing = queue.app_engine_routing_override;
         if let Some(routing) = &mut app_engine_routing {
-            routing.host = app_engine_host(&queue.name, routing);
+            routing::set_host(&queue.name, routing)?;
         }
         Ok(Self {
             name: queue.name,
             paused: false,
             limits: limits(queue.rate_limits.unwrap_or_default())?,
             retry: RetryPolicy::DEFAULT.with(queue.retry_config.unwrap_or_default())?,
+            http_target: queue.http_target.filter(|_| app_engine_routing.is_none()),
             app_engine_routing,
-            http_target,
             tombstone_ttl: HOUR,
             purge_time: None,
-            logging: queue.stackdriver_logging_config,
+            logging: queue.stackdriver_logging_config.filter(|_| ratio != 0.0),
         })
     }
 
@@ -61,28 +61,17 @@ impl Settings {
         Ok(())
     }
 
-    /// Takes the masked fields from `given`, or all of them if the mask is empty.
-    pub fn updated(
-        &self,
-        given: v2::Queue,
-        given_target: Option<v2beta3::HttpTarget>,
-        mask: &[String],
-    ) -> Result<Self, Status> {
-        let (mut queue, mut target) = if mask.is_empty() {
-            (given.clone(), given_target.clone())
-        } else {
-            (self.to_v2(), self.http_target.clone())
+    /// Takes the masked fields from `given`, or without a mask all of them.
+    pub fn updated(&self, given: v2::Queue, paths: Option<&[String]>) -> Result<Self, Status> {
+        let queue = match paths {
+            Some(paths) => mask::apply(paths, &given, &self.to_v2())?,
+            None => given,
         };
-        for path in mask {
-            if !http_target::copy_field(path, &given_target, &mut target) {
-                copy_field(path, &given, &mut queue)?;
-            }
-        }
         Ok(Self {
             paused: self.paused,
             tombstone_ttl: self.tombstone_ttl,
             purge_time: self.purge_time,
-            ..Self::new(queue, target)?
+            ..Self::new(queue)?
         })
     }
 
@@ -96,6 +85,7 @@ impl Settings {
             state: state.into(),
             purge_time: self.purge_time.map(Into::into),
             stackdriver_logging_config: self.logging,
+            http_target: self.http_target.clone(),
         }
     }
 
@@ -124,11 +114,6 @@ impl Settings {
     }
 }
 
-/// Converts a message whose fields have the same numbers in both versions.
-fn same_fields<T: prost::Message + Default>(message: &impl prost::Message) -> T {
-    T::decode(message.encode_to_vec().as_slice()).unwrap_or_default()
-}
-
 fn limits(given: v2::RateLimits) -> Result<v2::RateLimits, Status> {
     let (rate, concurrent) = (given.max_dispatches_per_second, given.max_concurrent_dispatches);
     require!(
@@ -142,49 +127,7 @@ fn limits(given: v2::RateLimits) -> Result<v2::RateLimits, Status> {
     let rate = if rate == 0.0 { 500.0 } else { rate };
     Ok(v2::RateLimits {
         max_dispatches_per_second: rate,
-        // Google publishes no formula; this one gives its 100 at the default rate.
-        max_burst_size: (rate / 5.0).ceil() as i32,
+        max_burst_size: ((rate / 5.0) as i32).max(10),
         max_concurrent_dispatches: if concurrent == 0 { 1000 } else { concurrent },
     })
-}
-
-fn copy_field(path: &str, from: &v2::Queue, to: &mut v2::Queue) -> Result<(), Status> {
-    macro_rules! copy {
-        ($message:ident . $field:ident) => {
-            to.$message.get_or_insert_default().$field =
-                from.$message.clone().unwrap_or_default().$field
-        };
-    }
-    match path {
-        "name"
-        | "state"
-        | "purge_time"
-        | "rate_limits.max_burst_size"
-        | "app_engine_routing_override.host" => {}
-        "app_engine_routing_override" => {
-            to.app_engine_routing_override = from.app_engine_routing_override.clone()
-        }
-        "app_engine_routing_override.service" => copy!(app_engine_routing_override.service),
-        "app_engine_routing_override.version" => copy!(app_engine_routing_override.version),
-        "app_engine_routing_override.instance" => copy!(app_engine_routing_override.instance),
-        "rate_limits" => to.rate_limits = from.rate_limits,
-        "rate_limits.max_dispatches_per_second" => copy!(rate_limits.max_dispatches_per_second),
-        "rate_limits.max_concurrent_dispatches" => copy!(rate_limits.max_concurrent_dispatches),
-        "retry_config" => to.retry_config = from.retry_config,
-        "retry_config.max_attempts" => copy!(retry_config.max_attempts),
-        "retry_config.max_retry_duration" => copy!(retry_config.max_retry_duration),
-        "retry_config.min_backoff" => copy!(retry_config.min_backoff),
-        "retry_config.max_backoff" => copy!(retry_config.max_backoff),
-        "retry_config.max_doublings" => copy!(retry_config.max_doublings),
-        "stackdriver_logging_config" | "stackdriver_logging_config.sampling_ratio" => {
-            to.stackdriver_logging_config = from.stackdriver_logging_config;
-        }
-        _ => {
-            return Err(Status::invalid_argument(format!(
-                "updateMask names no field of Queue: {}.",
-                names::quoted(path)
-            )));
-        }
-    }
-    Ok(())
 }

@@ -11,10 +11,9 @@ const TRANSIENT: [Code; 6] = [
     Code::Unknown,
     Code::Aborted,
 ];
-const SECOND: Duration = Duration::from_secs(1);
 
 /// Has outages and a share of faults. Only a hostile one gives answers that may fail the job.
-fn random_service(mut rng: SmallRng, hostile: bool) -> impl FnMut(&Task, Duration) -> Reply {
+pub fn random_service(mut rng: SmallRng, hostile: bool) -> impl FnMut(&Task, Duration) -> Reply {
     let faults = rng.random_range(0.0..0.4);
     let outage_start = SECOND.mul_f64(rng.random_range(0.0..5.0));
     let outage =
@@ -28,7 +27,9 @@ fn random_service(mut rng: SmallRng, hostile: bool) -> impl FnMut(&Task, Duratio
             0 => Reply { outcome: Err(Failure::unreachable("silence")), after: 20 * SECOND },
             1 | 2 => Reply { outcome: Err(Failure::unreachable("reset")), ..Reply::ok(millis) },
             3 if !outage.contains(&at) => Reply::status(millis, Code::AlreadyExists),
-            4 if !outage.contains(&at) => Reply::status(millis, Code::InvalidArgument),
+            4 if !outage.contains(&at) => {
+                Reply::refusal(millis, Code::InvalidArgument, "Task size too large")
+            }
             5 if hostile => Reply::status(millis, Code::from_i32(rng.random_range(1..=16))),
             _ => Reply::status(millis, *TRANSIENT.choose(&mut rng).unwrap()),
         }
@@ -38,10 +39,10 @@ fn random_service(mut rng: SmallRng, hostile: bool) -> impl FnMut(&Task, Duratio
 fn write_and_flush_at_random(run: &mut Run, rng: &mut SmallRng) -> Result<(), String> {
     for _ in 0..rng.random_range(1..4) {
         for _ in 0..rng.random_range(0..12) {
-            run.write(["a", "b", "c"].choose(rng).unwrap(), rng.random_range(0..500))?;
+            run.write([FIXED, "b", "c"].choose(rng).unwrap(), rng.random_range(0..500))?;
         }
         run.flush()?;
-        assert_eq!(run.acknowledged.len() as u64, run.written, "a flush passed a task");
+        assert!((1..=run.written).all(|record| run.is_settled(record)), "a flush passed a task");
     }
     Ok(())
 }
@@ -60,7 +61,7 @@ fn under_random_faults_no_flush_passes_a_task_the_bounds_hold_and_every_wait_end
             ("sink.rate-limit.tasks-per-second", "2.5"),
         ];
         let service = random_service(SmallRng::seed_from_u64(rng.random()), hostile);
-        let mut run = Run::new(&options[..rng.random_range(0..=3)], service);
+        let mut run = Run::fanned_out(&options[..rng.random_range(0..=3)], service);
         println!("seed {seed}");
         let outcome = write_and_flush_at_random(&mut run, &mut rng);
         assert!(hostile || outcome.is_ok(), "{outcome:?}");
@@ -78,7 +79,7 @@ fn a_one_minute_outage_fails_nothing_and_is_probed_gently() {
         1..=60 => Reply::status(50, Code::Unavailable),
         _ => Reply::ok(50),
     });
-    (0..40_000).try_for_each(|_| run.write("a", 0)).unwrap();
+    (0..40_000).try_for_each(|_| run.write(FIXED, 0)).unwrap();
     run.flush().unwrap();
     assert!(run.calls.iter().filter(|(at, _)| (5..60).contains(&at.as_secs())).count() < 600);
     assert!(run.seconds() < 75.0, "{}", run.seconds());
@@ -87,7 +88,7 @@ fn a_one_minute_outage_fails_nothing_and_is_probed_gently() {
 #[test]
 fn an_endless_outage_fails_the_job_at_the_recovery_timeout() {
     let mut run = Run::new(&[], |_, _| Reply::status(0, Code::Internal));
-    run.write("a", 0).unwrap();
+    run.write(FIXED, 0).unwrap();
     let reason = run.flush().unwrap_err();
     assert!(
         reason.contains("Gave up after 5 min") && reason.contains("'sink.recovery.timeout'"),
@@ -105,9 +106,9 @@ fn attempts_are_counted_as_the_options_say() {
         (Code::PermissionDenied, &[], 1),
     ] {
         let mut run = Run::new(options, move |_, _| Reply::status(1, code));
-        run.write("a", 0).unwrap();
+        run.write(FIXED, 0).unwrap();
         assert!(run.flush().is_err());
-        assert_eq!((run.calls.len(), run.bad_rows), (attempts, 0), "{code:?}");
+        assert_eq!((run.calls.len(), run.bad_rows.len()), (attempts, 0), "{code:?}");
     }
 }
 
@@ -122,29 +123,17 @@ fn a_retry_waits_as_long_as_the_service_asks() {
         outcome: outcomes.pop().unwrap(),
         after: Duration::ZERO,
     });
-    run.write("a", 0).unwrap();
+    run.write(FIXED, 0).unwrap();
     run.flush().unwrap();
     assert_eq!(run.calls[1].0, 42 * SECOND);
 }
 
 #[test]
-fn no_attempt_starts_after_a_staged_tasks_deadline_unless_the_policy_says_so() {
-    for (policy, created) in
-        [("fail", 0), ("assume-committed", 0), ("drop", 0), ("create-anyway", 3)]
-    {
-        let options = [
-            ("sink.delivery-guarantee", "exactly-once"),
-            ("sink.staged.expired-envelope-policy", policy),
-        ];
-        let mut run = Run::new(&options, |_, at| {
-            if at <= 30 * SECOND { Reply::status(1, Code::Internal) } else { Reply::ok(1) }
-        });
-        (0..3).try_for_each(|_| run.write_expiring("a", 0, Some(30 * SECOND))).unwrap();
-        let outcome = run.flush();
-        assert_eq!(run.acknowledged.len(), created, "{policy}");
-        assert_eq!(
-            outcome.is_err_and(|reason| reason.contains("3 staged tasks are in doubt")),
-            policy == "fail"
-        );
-    }
+fn no_attempt_starts_after_a_tasks_deadline() {
+    let mut run = Run::new(&[], |_, _| Reply::status(1, Code::Internal));
+    let task = run.task(FIXED, 0);
+    run.submit(Pending::new(task, Some(NOW_MILLIS + 30_000))).unwrap();
+    run.flush().unwrap();
+    assert_eq!(run.past_deadline, 1);
+    assert!(run.calls.len() > 5 && run.calls.iter().all(|(at, _)| at.as_millis() <= 30_000));
 }

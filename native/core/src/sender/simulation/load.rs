@@ -1,7 +1,7 @@
 use super::*;
 
 /// A token bucket that holds a second's worth.
-fn quota(per_second: f64) -> impl FnMut(Duration) -> bool {
+pub fn quota(per_second: f64) -> impl FnMut(Duration) -> bool {
     let (mut tokens, mut filled) = (per_second, Duration::ZERO);
     move |at| {
         tokens = (tokens + (at - filled).as_secs_f64() * per_second).min(per_second);
@@ -12,7 +12,7 @@ fn quota(per_second: f64) -> impl FnMut(Duration) -> bool {
     }
 }
 
-fn reply(admitted: bool, millis: u64) -> Reply {
+pub fn reply(admitted: bool, millis: u64) -> Reply {
     if admitted { Reply::ok(millis) } else { Reply::status(millis, Code::ResourceExhausted) }
 }
 
@@ -40,6 +40,21 @@ fn a_quota_is_used_with_few_wasted_calls_at_any_latency() {
 }
 
 #[test]
+fn the_window_gauge_falls_under_a_quota_and_rises_when_it_is_lifted() {
+    let mut admits = quota(200.0);
+    let mut run = Run::new(&[], move |_, at| reply(at.as_secs() >= 10 || admits(at), 100));
+    let mut window_at = |seconds| {
+        while run.seconds() < seconds {
+            run.write("a", 0).unwrap();
+        }
+        run.shared.lock().gauges.window
+    };
+    // 200 calls a second, each of a tenth of a second.
+    assert!((15..=45).contains(&window_at(9.0)));
+    assert_eq!(window_at(17.0), 1000);
+}
+
+#[test]
 fn full_speed_returns_once_the_quota_is_lifted() {
     let mut admits = quota(200.0);
     let mut run = Run::new(&[], move |_, at| reply(at.as_secs() >= 10 || admits(at), 100));
@@ -54,7 +69,7 @@ fn a_throttled_queue_does_not_slow_another_while_the_window_has_room() {
     let mut run = Run::new(&[], |task, _| reply(task.queue.name.ends_with("free"), 10));
     (0..500).try_for_each(|_| run.write("throttled", 0)).unwrap();
     (0..20_000).try_for_each(|_| run.write("free", 0)).unwrap();
-    assert!(run.acknowledged.len() >= 19_500 && run.seconds() < 0.5, "{}", run.seconds());
+    assert!(run.created.len() >= 19_500 && run.seconds() < 0.5, "{}", run.seconds());
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! A writer, the engine and a made-up service, on a clock that jumps to the next event.
 
 mod faults;
+mod lane;
 mod load;
+mod scopes;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -11,16 +13,17 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use tonic::Code;
 
-use super::Shared;
 use super::engine::{Engine, Now};
-use crate::client::Goal;
-use crate::fixtures::{NOW_MILLIS, settings};
+use super::shared::{Goal, Shared, Unsent};
+use crate::fixtures::{NOW_MILLIS, description, rows_supply};
 use crate::policy::{Failure, Origin, Pending};
-use crate::request::{QueueDefaults, Queues};
-use crate::settings::Settings;
-use crate::task::Task;
-use crate::wire::Report;
+use crate::request::{QueueChoice, Task};
+use crate::settings::{Queues, Settings};
+use crate::wire::Field;
 
+const SECOND: Duration = Duration::from_secs(1);
+/// The sink's fixed queue. Rows choose any other.
+const FIXED: &str = "emails";
 /// No wait may last longer. It is far beyond what any run needs.
 const PATIENCE: Duration = Duration::from_secs(3600);
 
@@ -35,7 +38,11 @@ impl Reply {
     }
 
     fn status(millis: u64, code: Code) -> Self {
-        Self { outcome: Err(Failure::new(Origin::Service, code, "")), ..Self::ok(millis) }
+        Self::refusal(millis, code, "")
+    }
+
+    fn refusal(millis: u64, code: Code, text: &str) -> Self {
+        Self { outcome: Err(Failure::new(Origin::Service, code, text)), ..Self::ok(millis) }
     }
 }
 
@@ -55,17 +62,32 @@ struct Run {
     calls: Vec<(Duration, String)>,
     written: u64,
     largest: usize,
-    /// Records for which the service has said OK, ALREADY_EXISTS or INVALID_ARGUMENT.
-    acknowledged: HashSet<u64>,
-    bad_rows: usize,
+    /// Records for which the service has said OK or ALREADY_EXISTS, and when.
+    created: BTreeMap<u64, Duration>,
+    bad_rows: HashSet<u64>,
+    past_deadline: usize,
 }
 
 impl Run {
+    /// A sink whose rows cannot choose a queue.
     fn new(
         options: &[(&str, &str)],
         service: impl FnMut(&Task, Duration) -> Reply + 'static,
     ) -> Self {
-        let (settings, start) = (Arc::new(settings(options)), Instant::now());
+        Self::of(Settings::parse(&description(options)).unwrap(), Box::new(service))
+    }
+
+    fn fanned_out(
+        options: &[(&str, &str)],
+        service: impl FnMut(&Task, Duration) -> Reply + 'static,
+    ) -> Self {
+        let mut description = description(options);
+        description.row_fields.push(rows_supply(Field::Queue));
+        Self::of(Settings::parse(&description).unwrap(), Box::new(service))
+    }
+
+    fn of(settings: Settings, service: Service) -> Self {
+        let (settings, start) = (Arc::new(settings), Instant::now());
         let shared = Arc::new(Shared::new(&settings, start));
         Self {
             engine: Engine::new(
@@ -74,71 +96,112 @@ impl Run {
                 SmallRng::seed_from_u64(0),
                 start,
             ),
-            queues: Queues::new(QueueDefaults { queue: None, ..settings.queues.clone() }),
+            queues: Queues::new(settings.queues.clone()),
             settings,
             shared,
-            service: Box::new(service),
+            service,
             start,
             elapsed: Duration::ZERO,
             replies: BTreeMap::new(),
             calls: Vec::new(),
             written: 0,
             largest: 0,
-            acknowledged: HashSet::new(),
-            bad_rows: 0,
+            created: BTreeMap::new(),
+            bad_rows: HashSet::new(),
+            past_deadline: 0,
+        }
+    }
+
+    fn task(&mut self, queue: &str, body_bytes: usize) -> Task {
+        self.written += 1;
+        self.largest = self.largest.max(body_bytes);
+        Task {
+            queue: self.queues.find(Some(queue)).unwrap(),
+            request: vec![0; body_bytes].into(),
+            app_engine: false,
+            named: true,
+            queue_choice: if queue == FIXED { QueueChoice::Nothing } else { QueueChoice::Id },
+            account: None,
+            record_number: Some(self.written),
+            task_id: None,
+            key: None,
         }
     }
 
     /// Writes as Java does: submits, and then waits for room.
     fn write(&mut self, queue: &str, body_bytes: usize) -> Result<(), String> {
-        self.write_expiring(queue, body_bytes, None)
+        let task = self.task(queue, body_bytes);
+        self.submit(Pending::new(task, None))
     }
 
-    fn write_expiring(
-        &mut self,
-        queue: &str,
-        body_bytes: usize,
-        expires_after: Option<Duration>,
-    ) -> Result<(), String> {
-        use prost::Message;
-        self.written += 1;
-        let task = crate::api::Task { name: "n".repeat(1 + body_bytes), ..Default::default() };
-        let request = crate::api::CreateTaskRequest { task: Some(task), ..Default::default() };
-        let task = Task {
-            queue: self.queues.find(Some(queue)).unwrap(),
-            request: request.encode_to_vec().into(),
-            app_engine: false,
-            row_chose_queue: false,
-            record_number: Some(self.written),
-            task_id: None,
-            expires_at_millis: expires_after.map(|after| NOW_MILLIS + after.as_millis() as i64),
-        };
-        self.largest = self.largest.max(task.size());
-        self.shared.submit([task]);
-        self.wait(Goal::Room)
+    fn submit(&mut self, pending: Pending) -> Result<(), String> {
+        self.shared.submit(pending, self.settings.flush_max_wait.map(|_| 0));
+        self.wait(Goal::Room, None)
     }
 
     fn flush(&mut self) -> Result<(), String> {
-        self.wait(Goal::Flushed)
+        self.wait(Goal::Flushed, None)
     }
 
-    fn wait(&mut self, goal: Goal) -> Result<(), String> {
-        let deadline = self.elapsed + PATIENCE;
+    /// Returns the tasks that the checkpoint carries.
+    fn checkpoint(&mut self) -> Result<Vec<Task>, String> {
+        self.wait(Goal::Flushed, self.settings.flush_max_wait)?;
+        Ok(self.shared.lock().carried.all().into_iter().map(|(task, _)| task).collect())
+    }
+
+    /// Kills the sender with all that it has in flight, and starts another from a checkpoint.
+    fn restore(&mut self, carried: &[Task]) {
+        let now = self.now().instant;
+        self.replies.clear();
+        self.shared = Arc::new(Shared::new(&self.settings, now));
+        self.engine = Engine::new(
+            self.settings.clone(),
+            self.shared.clone(),
+            SmallRng::seed_from_u64(0),
+            now,
+        );
+        for task in carried {
+            self.shared.submit(Pending::new(task.clone(), None), Some(0));
+        }
+    }
+
+    fn idle_until(&mut self, end: Duration) -> Result<(), String> {
+        while self.elapsed < end {
+            self.step(end);
+            self.poll()?;
+        }
+        Ok(())
+    }
+
+    fn wait(&mut self, goal: Goal, at_most: Option<Duration>) -> Result<(), String> {
+        let end = self.elapsed + at_most.unwrap_or(PATIENCE);
         loop {
-            // The deadline is in the real past, so this does not block.
-            let status = self.shared.wait(goal, self.start);
-            if status.news {
-                let mut report = Report::default();
-                self.shared.lock().drain_into(&mut report, self.start);
-                self.bad_rows += report.bad_rows.len();
-                report.fatal.map_or(Ok(()), Err)?;
+            let status = self.shared.lock().status(goal);
+            if status.must_poll {
+                self.poll()?;
             } else if !status.busy {
                 return Ok(());
+            } else if self.elapsed < end {
+                self.step(end);
             } else {
-                self.step();
-                assert!(self.elapsed < deadline, "a wait does not end");
+                assert!(at_most.is_some(), "a wait does not end");
+                return Ok(());
             }
         }
+    }
+
+    fn poll(&mut self) -> Result<(), String> {
+        for (task, why) in self.shared.take_unsent() {
+            match why {
+                Unsent::Refused(_) => _ = self.bad_rows.insert(task.record_number.unwrap()),
+                Unsent::PastDeadline => self.past_deadline += 1,
+            }
+        }
+        self.shared.lock().fatal.clone().map_or(Ok(()), Err)
+    }
+
+    fn is_settled(&self, record: u64) -> bool {
+        self.created.contains_key(&record) || self.bad_rows.contains(&record)
     }
 
     fn now(&self) -> Now {
@@ -148,8 +211,8 @@ impl Run {
         }
     }
 
-    /// One turn of the I/O loop.
-    fn step(&mut self) {
+    /// One turn of the I/O loop, which sleeps no longer than until `end`.
+    fn step(&mut self, end: Duration) {
         let now = self.now();
         self.engine.sync(1, now.instant);
         while let Some(pending) = self.engine.next(now) {
@@ -160,23 +223,17 @@ impl Run {
         self.assert_bounds();
         let wake = self.engine.next_wake(now.instant).map(|at| at - self.start);
         let reply = self.replies.first_key_value().map(|((at, _), _)| *at);
-        self.elapsed = wake
-            .into_iter()
-            .chain(reply)
-            .min()
-            .unwrap_or(self.elapsed + PATIENCE / 4)
-            .max(self.elapsed);
+        self.elapsed = wake.into_iter().chain(reply).fold(end, Duration::min).max(self.elapsed);
         while let Some(due) = self.replies.first_entry().filter(|due| due.key().0 <= self.elapsed) {
             let (pending, reply) = due.remove();
-            let is_final = reply.outcome.as_ref().err().is_none_or(|failure| {
-                failure.origin == Origin::Service
-                    && matches!(failure.code, Code::AlreadyExists | Code::InvalidArgument)
-            });
-            if is_final {
-                assert!(
-                    self.acknowledged.insert(pending.task.record_number.unwrap()),
-                    "sent again once settled"
-                );
+            if reply
+                .outcome
+                .as_ref()
+                .err()
+                .is_none_or(|failure| failure.code == Code::AlreadyExists)
+            {
+                let again = self.created.insert(pending.task.record_number.unwrap(), self.elapsed);
+                assert!(again.is_none() || pending.ticket.is_some(), "sent again once settled");
             }
             if let Err(stop) = self.engine.finish(pending, reply.outcome, reply.after, self.now()) {
                 self.shared.fail(stop.explain(&self.settings, "the test"));
@@ -187,13 +244,13 @@ impl Run {
     }
 
     fn assert_bounds(&self) {
-        let window = &self.shared.lock().window;
+        let (window, settings) = (&self.shared.lock().window, &self.settings);
         let bytes_in_calls: usize =
             self.replies.values().map(|(pending, _)| pending.task.size()).sum();
-        assert!(self.replies.len() <= window.tasks && window.tasks <= self.settings.max_tasks);
-        assert!(
-            bytes_in_calls <= window.bytes && window.bytes < self.settings.max_bytes + self.largest
-        );
+        let bytes_of_window = settings.max_bytes + self.largest;
+        assert!(self.replies.len() <= settings.max_tasks && bytes_in_calls < bytes_of_window);
+        assert!(window.in_lane.bytes <= settings.max_carried_bytes);
+        assert!(window.unsettled.bytes < bytes_of_window + settings.max_carried_bytes);
     }
 
     fn seconds(&self) -> f64 {

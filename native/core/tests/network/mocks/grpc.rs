@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use googleapis_tonic_google_cloud_tasks_v2::google::cloud::tasks::v2::{
-    CreateTaskRequest, task::MessageType,
+    CreateTaskRequest, GetQueueRequest, task::MessageType,
 };
 use h2::RecvStream;
 use h2::server::SendResponse;
@@ -25,6 +25,7 @@ pub struct Call {
     pub number: usize,
     pub connection: usize,
     pub headers: HeaderMap,
+    /// The task's URL, or the name of the queue that is looked up.
     pub url: String,
 }
 
@@ -44,7 +45,11 @@ pub enum Answer {
     CreatedOnceReleased,
     CreatedThenGoAway,
     Status(Code),
+    /// With a page of HTML, as a proxy or a front end writes it.
     HttpStatus(u16),
+    /// The head of a good reply, this message, and these trailers if there are any.
+    Raw(&'static [u8], &'static [(&'static str, &'static str)]),
+    Never,
     ResetStream(h2::Reason),
     ResetStreamAfterHeaders,
     AbruptGoAway,
@@ -178,10 +183,19 @@ impl State {
                     .ok()?;
             }
             Answer::HttpStatus(status) => {
-                reply
-                    .send_response(Response::builder().status(status).body(()).unwrap(), true)
-                    .ok()?;
+                let head = Response::builder().status(status).header("content-type", "text/html");
+                let mut page = reply.send_response(head.body(()).unwrap(), false).ok()?;
+                page.send_data("<html><title>Error</title></html>".into(), true).ok()?;
             }
+            Answer::Raw(message, trailers) => {
+                let mut body = reply.send_response(head().body(()).unwrap(), false).ok()?;
+                body.send_data(message.into(), trailers.is_empty()).ok()?;
+                let trailers = trailers
+                    .iter()
+                    .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+                body.send_trailers(trailers.collect()).ok()?;
+            }
+            Answer::Never => std::future::pending().await,
             Answer::ResetStream(reason) => reply.send_reset(reason),
             Answer::ResetStreamAfterHeaders => {
                 let mut body = reply.send_response(head().body(()).unwrap(), false).ok()?;
@@ -195,20 +209,24 @@ impl State {
 
     async fn read(&self, request: Request<RecvStream>, connection: usize) -> Option<Call> {
         let (head, mut body) = request.into_parts();
-        assert_eq!(head.uri.path(), "/google.cloud.tasks.v2.CloudTasks/CreateTask");
         let mut bytes = Vec::new();
         while let Some(data) = body.data().await {
             let data = data.ok()?;
             body.flow_control().release_capacity(data.len()).ok()?;
             bytes.extend(data);
         }
-        let MessageType::HttpRequest(target) =
-            CreateTaskRequest::decode(&bytes[5..]).ok()?.task?.message_type?
-        else {
-            return None;
+        let url = match head.uri.path().strip_prefix("/google.cloud.tasks.v2.CloudTasks/") {
+            Some("GetQueue") => GetQueueRequest::decode(&bytes[5..]).ok()?.name,
+            Some("CreateTask") => {
+                match CreateTaskRequest::decode(&bytes[5..]).ok()?.task?.message_type? {
+                    MessageType::HttpRequest(target) => target.url,
+                    MessageType::AppEngineHttpRequest(_) => return None,
+                }
+            }
+            _ => panic!("a call of {}", head.uri),
         };
         let mut calls = self.calls.lock();
-        let call = Call { number: calls.len(), connection, headers: head.headers, url: target.url };
+        let call = Call { number: calls.len(), connection, headers: head.headers, url };
         calls.push(call.clone());
         Some(call)
     }

@@ -30,7 +30,7 @@ enum Contender {
     Sink<Long> sink(Service.Endpoint endpoint, Bodies bodies) {
         return this == THIS_SINK
                 ? toOneQueue(endpoint, bodies).build()
-                : new GoogleClientSink(endpoint, bodies, this == TUNED_CLIENT);
+                : new GoogleClientSink(endpoint, bodies, this == TUNED_CLIENT, null);
     }
 
     /** This sink with default options, and no queue yet. */
@@ -45,6 +45,13 @@ enum Contender {
 
     static CloudTasksSinkBuilder<Long> toOneQueue(Service.Endpoint endpoint, Bodies bodies) {
         return builder(endpoint, bodies).queue(QueueDestination.of(PROJECT, LOCATION, QUEUE));
+    }
+
+    static CloudTasksSinkBuilder<Long> toQueues(Service.Endpoint endpoint, QueueChoice queues) {
+        return builder(endpoint, Bodies.SMALL)
+                .destinationResolver(
+                        (number, context) ->
+                                QueueDestination.of(PROJECT, LOCATION, queues.of(number)));
     }
 
     @Override

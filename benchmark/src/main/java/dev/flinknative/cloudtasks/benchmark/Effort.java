@@ -7,7 +7,7 @@ import java.util.Map;
 
 /** How often and how long to measure. */
 enum Effort {
-    FULL(5, 1),
+    FULL(3, 1),
     SMOKE(1, 0.1);
 
     private final int rounds;

@@ -53,6 +53,14 @@ record Figure(String measure, String unit, List<Series> series, @Nullable Target
                 .against(Contender.THIS_SINK.toString(), value);
     }
 
+    /** One run of each variant. */
+    static Figure of(String measure, String unit, Map<?, Double> values) {
+        List<Series> series = new ArrayList<>();
+        values.forEach(
+                (variant, value) -> series.add(new Series(variant.toString(), List.of(value))));
+        return new Figure(measure, unit, series, null);
+    }
+
     Figure against(String name, double value) {
         List<Series> more = new ArrayList<>(series);
         more.add(new Series(name, List.of(value)));

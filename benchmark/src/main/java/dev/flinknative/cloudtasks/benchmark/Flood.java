@@ -4,7 +4,7 @@ import org.apache.flink.api.connector.sink2.Sink;
 
 /** What a job does in a stretch of time in which only the sink holds it back. */
 record Flood(double tasksPerSecond, double cpuMicrosPerTask, double serviceBusyPercent) {
-    private static final int SETTLING_MILLIS = 600;
+    static final int SETTLING_MILLIS = 600;
 
     static Flood measure(Rig rig, Sink<Long> sink, int latencyMillis, int millis) throws Exception {
         rig.service.reset(latencyMillis, 0);

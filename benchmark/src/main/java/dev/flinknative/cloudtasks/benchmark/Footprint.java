@@ -1,29 +1,18 @@
 package dev.flinknative.cloudtasks.benchmark;
 
-import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
 import dev.flinknative.cloudtasks.CloudTasksSink;
 
 import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.ConfigOptions;
-import org.apache.flink.configuration.StateBackendOptions;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 
 import java.net.URL;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 
 /** The scenarios that measure memory. Each needs a new JVM. */
 final class Footprint {
     /** How much memory may grow and still be called flat. */
-    private static final double FLAT = 1.1;
-
-    private static final ConfigOption<Boolean> BLOOM_FILTER =
-            ConfigOptions.key("state.backend.rocksdb.use-bloom-filter")
-                    .booleanType()
-                    .noDefaultValue();
+    static final double FLAT = 1.1;
 
     private Footprint() {}
 
@@ -99,45 +88,33 @@ final class Footprint {
         return job;
     }
 
-    static List<Figure> heldKeys(Rig rig) throws Exception {
-        int keys = rig.effort.scaled(100) * rig.effort.scaled(10_000);
-        Instant tomorrow = Instant.now().plus(Duration.ofDays(1));
-        Sink<Long> sink =
-                Contender.toOneQueue(rig.service.plaintext, Bodies.SMALL)
-                        .serializer(
-                                CloudTasksSerializationSchema.httpTarget(Contender.URL)
-                                        .withBody(Bodies.SMALL)
-                                        .withScheduleTime(number -> tomorrow))
-                        .keyExtractor(number -> "customer-" + number)
-                        .leadTime(Duration.ofMinutes(1))
-                        .build();
-        Job job =
-                rig.start(
-                        Rig.plan(
-                                sink,
-                                rig.configWithoutPeriodicCheckpoints()
-                                        .set(StateBackendOptions.STATE_BACKEND, "rocksdb")
-                                        .set(BLOOM_FILTER, true)));
-        double few = heapHolding(job, keys / 10);
-        double many = heapHolding(job, keys);
-        if (rig.service.counts().calls() > 0) {
-            throw new IllegalStateException("Tasks were created that should have been held.");
-        }
-        job.finish();
+    static List<Figure> idleQueues(Rig rig) throws Exception {
+        int queues = rig.effort.scaled(100_000);
+        sendToQueues(rig, queues, number -> Contender.QUEUE);
+        double start = ThisProcess.nativeMib();
+        double oneQueue = nativeMibAfterEightJobs(rig, queues, number -> Contender.QUEUE);
+        double many = nativeMibAfterEightJobs(rig, queues, number -> "queue-" + number);
         return List.of(
                 Figure.of(
-                                "Live heap with " + Table.number(keys) + " held keys on RocksDB",
+                                "Native memory kept after 8 jobs over "
+                                        + Table.number(queues)
+                                        + " queues",
                                 "MiB",
-                                many)
-                        .against("a tenth of the keys", few)
-                        .atMostTimes(FLAT));
+                                many - oneQueue)
+                        .against("8 jobs over one queue", oneQueue - start));
     }
 
-    private static double heapHolding(Job job, int keys) throws Exception {
-        job.emit(keys);
-        // The barrier follows the last record into the state.
-        job.checkpoint();
-        return ThisProcess.liveHeapMib();
+    private static double nativeMibAfterEightJobs(Rig rig, int records, QueueChoice queues)
+            throws Exception {
+        for (int i = 0; i < 8; i++) {
+            sendToQueues(rig, records, queues);
+        }
+        return ThisProcess.nativeMib();
+    }
+
+    private static void sendToQueues(Rig rig, int records, QueueChoice queues) throws Exception {
+        Sink<Long> sink = Contender.toQueues(rig.service.plaintext, queues).build();
+        rig.send(records, Rig.plan(sink, rig.configWithoutPeriodicCheckpoints()));
     }
 
     static List<Figure> submissions(Rig rig) throws Exception {

@@ -6,6 +6,8 @@ import com.google.api.gax.core.FixedCredentialsProvider;
 import com.google.api.gax.core.NoCredentialsProvider;
 import com.google.api.gax.grpc.ChannelPoolSettings;
 import com.google.api.gax.grpc.InstantiatingGrpcChannelProvider;
+import com.google.api.gax.retrying.RetrySettings;
+import com.google.api.gax.rpc.StatusCode;
 import com.google.auth.oauth2.AccessToken;
 import com.google.auth.oauth2.OAuth2Credentials;
 import com.google.cloud.tasks.v2.CloudTasksClient;
@@ -15,6 +17,7 @@ import com.google.cloud.tasks.v2.HttpMethod;
 import com.google.cloud.tasks.v2.HttpRequest;
 import com.google.cloud.tasks.v2.QueueName;
 import com.google.cloud.tasks.v2.Task;
+import com.google.common.util.concurrent.RateLimiter;
 import com.google.protobuf.UnsafeByteOperations;
 
 import io.grpc.ManagedChannelBuilder;
@@ -28,7 +31,11 @@ import org.jspecify.annotations.Nullable;
 
 import java.io.File;
 import java.io.IOException;
+import java.io.Serializable;
 import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
@@ -38,12 +45,28 @@ import java.util.concurrent.TimeUnit;
  *
  * @param tuned whether it has a channel for every 100 calls of the window, and runs callbacks on
  *     the network threads
+ * @param fanOut if given, records choose their queues and the client retries
  */
-record GoogleClientSink(Service.Endpoint endpoint, Bodies bodies, boolean tuned)
+record GoogleClientSink(
+        Service.Endpoint endpoint, Bodies bodies, boolean tuned, @Nullable FanOut fanOut)
         implements Sink<Long> {
     static final int WINDOW_TASKS = 1000;
     static final int WINDOW_BYTES = 32 << 20;
     private static final int STREAMS_PER_CONNECTION = 100;
+
+    /** This sink's default backoff and deadlines. */
+    private static final RetrySettings RETRIES =
+            RetrySettings.newBuilder()
+                    .setInitialRetryDelayDuration(Duration.ofMillis(100))
+                    .setRetryDelayMultiplier(2)
+                    .setMaxRetryDelayDuration(Duration.ofSeconds(10))
+                    .setInitialRpcTimeoutDuration(Duration.ofSeconds(20))
+                    .setMaxRpcTimeoutDuration(Duration.ofSeconds(20))
+                    .setTotalTimeoutDuration(Duration.ofMinutes(5))
+                    .build();
+
+    /** A limit of 0 is none. Any other holds for each queue, and the writer waits for it. */
+    record FanOut(QueueChoice queues, double tasksPerSecond) implements Serializable {}
 
     @Override
     public SinkWriter<Long> createWriter(WriterInitContext context) throws IOException {
@@ -57,16 +80,21 @@ record GoogleClientSink(Service.Endpoint endpoint, Bodies bodies, boolean tuned)
             channels.setChannelPoolSettings(ChannelPoolSettings.staticallySized(count));
         }
         OAuth2Credentials token = OAuth2Credentials.create(new AccessToken(Fork.TOKEN, null));
-        CloudTasksSettings settings =
+        CloudTasksSettings.Builder settings =
                 CloudTasksSettings.newBuilder()
                         .setEndpoint(endpoint.address())
                         .setTransportChannelProvider(channels.build())
                         .setCredentialsProvider(
                                 endpoint.tls()
                                         ? FixedCredentialsProvider.create(token)
-                                        : NoCredentialsProvider.create())
-                        .build();
-        return new Writer(CloudTasksClient.create(settings), bodies, window);
+                                        : NoCredentialsProvider.create());
+        if (fanOut != null) {
+            settings.createTaskSettings()
+                    .setRetrySettings(RETRIES)
+                    .setRetryableCodes(
+                            StatusCode.Code.RESOURCE_EXHAUSTED, StatusCode.Code.DEADLINE_EXCEEDED);
+        }
+        return new Writer(CloudTasksClient.create(settings.build()), bodies, window, fanOut);
     }
 
     private ManagedChannelBuilder<?> configure(ManagedChannelBuilder<?> channel) {
@@ -92,9 +120,12 @@ record GoogleClientSink(Service.Endpoint endpoint, Bodies bodies, boolean tuned)
         private final Bodies bodies;
         private final int window;
         private final Semaphore room;
+        private final @Nullable FanOut fanOut;
+        private final Map<String, RateLimiter> limiters = new HashMap<>();
         private volatile @Nullable Throwable failure;
 
-        Writer(CloudTasksClient client, Bodies bodies, int window) {
+        Writer(CloudTasksClient client, Bodies bodies, int window, @Nullable FanOut fanOut) {
+            this.fanOut = fanOut;
             this.client = client;
             this.bodies = bodies;
             this.window = window;
@@ -110,7 +141,7 @@ record GoogleClientSink(Service.Endpoint endpoint, Bodies bodies, boolean tuned)
                             .setBody(UnsafeByteOperations.unsafeWrap(bodies.serialize(number)));
             CreateTaskRequest request =
                     CreateTaskRequest.newBuilder()
-                            .setParent(queue)
+                            .setParent(fanOut == null ? queue : awaitQueue(fanOut, number))
                             .setTask(Task.newBuilder().setHttpRequest(http))
                             .build();
             acquire(1);
@@ -122,6 +153,15 @@ record GoogleClientSink(Service.Endpoint endpoint, Bodies bodies, boolean tuned)
         public void flush(boolean endOfInput) throws IOException, InterruptedException {
             acquire(window);
             room.release(window);
+        }
+
+        private String awaitQueue(FanOut by, long number) {
+            String id = by.queues().of(number);
+            if (by.tasksPerSecond() > 0) {
+                limiters.computeIfAbsent(id, key -> RateLimiter.create(by.tasksPerSecond()))
+                        .acquire();
+            }
+            return QueueName.format(Contender.PROJECT, Contender.LOCATION, id);
         }
 
         private void acquire(int calls) throws IOException, InterruptedException {

@@ -33,13 +33,31 @@ final class Job {
 
     /** Emits as fast as the sink takes records, and returns once the first has arrived. */
     void flood() throws Exception {
-        valve.limit = Long.MAX_VALUE;
+        allow(Long.MAX_VALUE);
         awaitTasks(1);
+    }
+
+    /** Lets the job emit this many records since its start, and does not wait for them. */
+    void allow(long total) {
+        valve.limit = total;
+    }
+
+    /** Offers records at a steady rate, whether or not the job takes them. */
+    void offer(int recordsPerSecond, int total) throws InterruptedException {
+        long start = System.nanoTime();
+        while (valve.limit < total) {
+            Thread.sleep(5);
+            allow(Math.min(total, (System.nanoTime() - start) * recordsPerSecond / 1_000_000_000));
+        }
+    }
+
+    long emitted() {
+        return valve.emitted.get();
     }
 
     /** Returns once the job has emitted this many records since its start. */
     void emit(long total) throws Exception {
-        valve.limit = total;
+        allow(total);
         await(total + " records", () -> valve.emitted.get() == total);
     }
 
@@ -53,12 +71,21 @@ final class Job {
 
     /** Ends the input, and checks that every record became a task. */
     Service.Counts finish() throws Exception {
+        return finish(true);
+    }
+
+    /** For a job whose records are all bad, or go elsewhere. */
+    void finishWithoutTasks() throws Exception {
+        finish(false);
+    }
+
+    private Service.Counts finish(boolean makesTasks) throws Exception {
         valve.ended = true;
         awaitSuccess();
         Service.Counts counts = service.counts();
-        if (counts.tasks() != valve.emitted.get()) {
+        if (counts.tasks() != (makesTasks ? emitted() : 0)) {
             throw new IllegalStateException(
-                    valve.emitted + " records became " + counts.tasks() + " tasks.");
+                    emitted() + " records became " + counts.tasks() + " tasks.");
         }
         return counts;
     }
@@ -73,7 +100,7 @@ final class Job {
                 .toJobExecutionResult(Job.class.getClassLoader());
     }
 
-    private void await(String what, Callable<Boolean> condition) throws Exception {
+    void await(String what, Callable<Boolean> condition) throws Exception {
         long start = System.nanoTime();
         while (!condition.call()) {
             if (result.isDone()) {

@@ -12,8 +12,12 @@ import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.util.FileUtils;
 
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 
@@ -33,8 +37,7 @@ final class Rig implements AutoCloseable {
                         .set(RestOptions.BIND_ADDRESS, "127.0.0.1")
                         .set(RestOptions.BIND_PORT, "0")
                         .set(TaskManagerOptions.BIND_HOST, "127.0.0.1")
-                        // As in a default TaskManager. RocksDB thrashes in a MiniCluster's 128 MiB.
-                        .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes(512));
+                        .set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes(128));
         cluster =
                 new MiniCluster(
                         new MiniClusterConfiguration.Builder()
@@ -55,20 +58,43 @@ final class Rig implements AutoCloseable {
                         folder.resolve("checkpoints").toUri().toString());
     }
 
-    /** For a job that checkpoints when it is told to, and at its end. */
+    /**
+     * For a job that checkpoints when it is told to, and at its end. The long timeout is what lets
+     * exactly-once stage a large first checkpoint.
+     */
     Configuration configWithoutPeriodicCheckpoints() {
         return config().set(CheckpointingOptions.CHECKPOINTING_INTERVAL, Duration.ofMinutes(25))
                 .set(CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS, Duration.ofMinutes(25))
-                .set(CheckpointingOptions.CHECKPOINTING_TIMEOUT, Duration.ofHours(1));
+                .set(CheckpointingOptions.CHECKPOINTING_TIMEOUT, Duration.ofHours(10));
     }
 
     static JobGraph plan(Sink<Long> sink, Configuration config) {
         StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
-        env.setParallelism(1);
-        env.fromSource(new Numbers(), WatermarkStrategy.noWatermarks(), "numbers", Types.LONG)
-                .sinkTo(sink)
-                .uid("sink");
+        numbers(env).sinkTo(sink).uid("sink");
         return env.getStreamGraph().getJobGraph();
+    }
+
+    /** Inserts a query over {@code numbers (id)} into the table {@code sink} that the DDL makes. */
+    static JobGraph plan(String ddl, String query, Configuration config) {
+        StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
+        StreamTableEnvironment tables = StreamTableEnvironment.create(env);
+        tables.createTemporaryView("numbers", tables.fromDataStream(numbers(env)).as("id"));
+        tables.executeSql(ddl);
+        tables.createStatementSet().addInsertSql("INSERT INTO sink " + query).attachAsDataStream();
+        return env.getStreamGraph().getJobGraph();
+    }
+
+    private static DataStream<Long> numbers(StreamExecutionEnvironment env) {
+        env.setParallelism(1);
+        return env.fromSource(
+                new Numbers(), WatermarkStrategy.noWatermarks(), "numbers", Types.LONG);
+    }
+
+    /** A folder for a job's files. What the last job wrote there is gone. */
+    Path emptyOutputFolder() throws IOException {
+        Path output = folder.resolve("output");
+        FileUtils.deleteDirectory(output.toFile());
+        return output;
     }
 
     Job start(Sink<Long> sink) throws Exception {

@@ -9,15 +9,20 @@ enum Scenario {
     THROUGHPUT(Speed::throughput),
     LARGE(Speed::largeBodies),
     TLS(Speed::tls),
+    SQL(Sql::costOfARow),
+    BAD_ROWS(Sql::badRows),
     LATENCY(Speed::latency),
     QUEUES(Speed::manyQueues),
     QUOTA(Speed::quota),
+    TENANTS(Tenants::measure),
     EXACTLY_ONCE(ExactlyOnce::measure),
     OPEN(Startup::measure),
     MEMORY(inNewJvm(Footprint::tenTimesTheRecords)),
     STALL(inNewJvm(Footprint::stalledService)),
-    HELD(inNewJvm(Footprint::heldKeys)),
-    SUBMISSIONS(inNewJvm(Footprint::submissions));
+    HELD(inNewJvm(HeldKeys::measure)),
+    IDLE_QUEUES(inNewJvm(Footprint::idleQueues)),
+    SUBMISSIONS(inNewJvm(Footprint::submissions)),
+    EMULATOR(rig -> EmulatorLoad.measure(rig.effort));
 
     @SuppressWarnings("ImmutableEnumChecker")
     private final Fork.Work<List<Figure>> work;

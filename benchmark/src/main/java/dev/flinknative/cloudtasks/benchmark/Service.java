@@ -10,13 +10,27 @@ import java.util.Arrays;
 
 /** The process that stands in for Cloud Tasks: native/benchmark-service. */
 final class Service implements AutoCloseable {
+    /** The queue that is counted by itself, and can be throttled by itself. */
+    static final String NOISY_QUEUE = "noisy";
+
     /** Where a sink finds the service. */
     record Endpoint(String address, boolean tls) implements Serializable {}
 
     /**
      * What arrived since the last reset. Tasks are distinct ones, and times are since the epoch.
      */
-    record Counts(long calls, long tasks, long bytes, long firstMicros, long lastMicros) {
+    record Counts(
+            long calls,
+            long tasks,
+            long noisyTasks,
+            long bytes,
+            long firstMicros,
+            long lastMicros,
+            long longestGapMicros) {
+        long quietTasks() {
+            return tasks - noisyTasks;
+        }
+
         double tasksPerSecond() {
             return tasks * 1e6 / (lastMicros - firstMicros);
         }
@@ -47,6 +61,15 @@ final class Service implements AutoCloseable {
         ask("reset " + latencyMillis + " " + tasksPerSecond);
     }
 
+    /** At 0 the queue admits nothing. */
+    void throttleNoisyQueue(int tasksPerSecond) throws IOException {
+        ask("throttle " + tasksPerSecond);
+    }
+
+    void ignoreOneCallIn(int calls) throws IOException {
+        ask("ignore " + calls);
+    }
+
     void stall() throws IOException {
         ask("stall");
     }
@@ -67,7 +90,8 @@ final class Service implements AutoCloseable {
         commands.write(command + "\n");
         commands.flush();
         long[] numbers = readNumbers();
-        return new Counts(numbers[0], numbers[1], numbers[2], numbers[3], numbers[4]);
+        return new Counts(
+                numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5], numbers[6]);
     }
 
     private long[] readNumbers() throws IOException {

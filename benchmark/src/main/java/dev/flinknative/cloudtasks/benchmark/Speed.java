@@ -37,7 +37,7 @@ final class Speed {
         var runs = warmUpAndCompare(rig, rig.service.plaintext, new Bodies(64 << 10));
         return List.of(
                 Figure.of("64 KB tasks, no latency", Figure.RATE, runs, Flood::tasksPerSecond)
-                        .atLeastTimes(1));
+                        .atLeastTimes(1.5));
     }
 
     static List<Figure> tls(Rig rig) throws Exception {
@@ -49,10 +49,11 @@ final class Speed {
                         runs,
                         Flood::tasksPerSecond),
                 Figure.of(
-                        "Process CPU for each, TLS and a token",
-                        "µs",
-                        runs,
-                        Flood::cpuMicrosPerTask));
+                                "Process CPU for each, TLS and a token",
+                                "µs",
+                                runs,
+                                Flood::cpuMicrosPerTask)
+                        .atMostTimes(0.25));
     }
 
     static List<Figure> latency(Rig rig) throws Exception {

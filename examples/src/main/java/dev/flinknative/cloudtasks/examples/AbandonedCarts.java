@@ -44,6 +44,7 @@ public final class AbandonedCarts {
                         .emulatorEndpoint(emulator)
                         .serializer(request)
                         .leadTime(Duration.ofMinutes(10))
+                        .maxLateness(Duration.ofDays(1))
                         .keyExtractor(event -> event.customer)
                         .cancelWhen(event -> event.action.equals("buy"))
                         .build();

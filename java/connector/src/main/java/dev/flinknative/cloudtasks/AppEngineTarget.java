@@ -2,7 +2,7 @@ package dev.flinknative.cloudtasks;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.flinknative.cloudtasks.internal.bridge.RowField;
+import dev.flinknative.cloudtasks.internal.bridge.Field;
 
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +17,7 @@ public final class AppEngineTarget<T> extends Target<T, AppEngineTarget<T>> {
 
     /** Gives each element its own path and query, which are sent as they are. */
     public AppEngineTarget<T> withRelativeUri(Extractor<? super T, String> uri) {
-        return with(RowField.URL, "withRelativeUri()", uri, (record, value) -> record.url = value);
+        return with(Field.URL, "withRelativeUri()", uri, (record, value) -> record.url = value);
     }
 
     /** Sends every task to this service, version or instance. */
@@ -27,7 +27,7 @@ public final class AppEngineTarget<T> extends Target<T, AppEngineTarget<T>> {
 
     /** Chooses the routing for each element. */
     public AppEngineTarget<T> withRouting(Extractor<? super T, AppEngineRouting> routing) {
-        return with(RowField.SERVICE, "withRouting()", routing, (record, to) -> to.applyTo(record));
+        return with(Field.ROUTING, "withRouting()", routing, (record, to) -> to.applyTo(record));
     }
 
     /** Returns this target, which is a schema already. */

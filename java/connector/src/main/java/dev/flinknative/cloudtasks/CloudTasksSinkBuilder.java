@@ -2,32 +2,36 @@ package dev.flinknative.cloudtasks;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.flinknative.cloudtasks.internal.SinkSpec;
 import dev.flinknative.cloudtasks.internal.Sinks;
+import dev.flinknative.cloudtasks.internal.bridge.Description;
+import dev.flinknative.cloudtasks.internal.bridge.Field;
+import dev.flinknative.cloudtasks.internal.bridge.Options;
 import dev.flinknative.cloudtasks.internal.bridge.RowField;
-import dev.flinknative.cloudtasks.internal.bridge.Rules;
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
+import dev.flinknative.cloudtasks.internal.element.ElementMapper;
+import dev.flinknative.cloudtasks.internal.element.FieldReader;
+import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
 
 import org.apache.flink.api.connector.sink2.Sink;
 import org.jspecify.annotations.Nullable;
 
 import java.time.Duration;
-import java.util.HashMap;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 
 /** Builds a sink. It needs a {@link #serializer}, and a {@link #queue} or a resolver. */
 public final class CloudTasksSinkBuilder<T> {
-    private static final String SECRET_HEADERS = "http.secret-headers.";
-
-    private final Map<String, Object> options = new HashMap<>();
+    private final Options options = new Options();
+    private final Map<Field, FieldReader<T, ?>> fields = new EnumMap<>(Field.class);
     private @Nullable CloudTasksSerializationSchema<? super T> serializer;
     private @Nullable DestinationResolver<? super T> resolver;
-    private @Nullable Part<T, String> taskId;
+
     private @Nullable Extractor<? super T, String> key;
     private @Nullable Extractor<? super T, Boolean> cancels;
-    private @Nullable Duration leadTime;
+
     private @Nullable CloudTasksStagedOptions stagedOptions;
+    private @Nullable BodySignature signature;
     private CloudTasksWriterOptions writerOptions = CloudTasksWriterOptions.builder().build();
     private FailureHandler failureHandler = FailureHandler.failJob();
     private CloudTasksDeliveryGuarantee guarantee = CloudTasksDeliveryGuarantee.AT_LEAST_ONCE;
@@ -56,13 +60,8 @@ public final class CloudTasksSinkBuilder<T> {
      * with the same id counts as done and is not created. A null or empty id makes a bad row.
      */
     public CloudTasksSinkBuilder<T> taskIdExtractor(Extractor<? super T, String> extractor) {
-        taskId =
-                new Part<>(
-                        RowField.TASK_ID,
-                        "taskIdExtractor()",
-                        extractor,
-                        (record, id) -> record.taskId = id);
-        return this;
+        return reads(
+                Field.TASK_ID, "taskIdExtractor()", extractor, (record, id) -> record.taskId = id);
     }
 
     /** Limits, retries and metrics. */
@@ -91,7 +90,7 @@ public final class CloudTasksSinkBuilder<T> {
 
     /** Holds each task in Flink's state until this long before its schedule time. */
     public CloudTasksSinkBuilder<T> leadTime(Duration leadTime) {
-        this.leadTime = requireNonNull(leadTime, "leadTime");
+
         return option("sink.schedule.lead-time", leadTime);
     }
 
@@ -110,6 +109,15 @@ public final class CloudTasksSinkBuilder<T> {
         return this;
     }
 
+    /**
+     * With {@link #keyExtractor}, makes one task of each key and schedule time, for good. An
+     * element whose time is further back than this makes no task and cancels its key's held one,
+     * and the sink remembers each hand-over until this long after its schedule time.
+     */
+    public CloudTasksSinkBuilder<T> maxLateness(Duration maxLateness) {
+        return option("sink.schedule.max-lateness", maxLateness);
+    }
+
     /** Makes a task for any other host a bad row. {@code *.example.com} covers subdomains. */
     public CloudTasksSinkBuilder<T> allowedHosts(String... hosts) {
         return option("http.allowed-hosts", String.join(",", List.of(hosts)));
@@ -123,7 +131,25 @@ public final class CloudTasksSinkBuilder<T> {
      *     changes is read again.
      */
     public CloudTasksSinkBuilder<T> secretHeader(String name, String source) {
-        return option(SECRET_HEADERS + requireNonNull(name, "name"), source);
+        return option("http.secret-headers." + requireNonNull(name, "name"), source);
+    }
+
+    /** Signs the body of every HTTP task. */
+    public CloudTasksSinkBuilder<T> signature(BodySignature signature) {
+        this.signature = requireNonNull(signature, "signature");
+        return this;
+    }
+
+    /**
+     * Gives each element its own key for the {@link #signature}, in UTF-8. Null means the
+     * signature's key, and is a bad row without one.
+     */
+    public CloudTasksSinkBuilder<T> signingKeyExtractor(Extractor<? super T, String> extractor) {
+        return reads(
+                Field.SIGNING_KEY,
+                "signingKeyExtractor()",
+                extractor,
+                (record, key) -> record.signingKey = key);
     }
 
     /** A key file on the TaskManagers, in place of Application Default Credentials. */
@@ -158,61 +184,72 @@ public final class CloudTasksSinkBuilder<T> {
                     "The sink has no serializer. Call serializer(), for example with"
                             + " CloudTasksSerializationSchema.httpTarget(url).withBody(schema).");
         }
-        boolean exactlyOnce = guarantee == CloudTasksDeliveryGuarantee.EXACTLY_ONCE;
         require(
-                stagedOptions == null || exactlyOnce,
+                stagedOptions == null || guarantee == CloudTasksDeliveryGuarantee.EXACTLY_ONCE,
                 "stagedOptions() needs deliveryGuarantee(EXACTLY_ONCE)");
-        require(key == null || leadTime != null, "keyExtractor() needs leadTime()");
         require(cancels == null || key != null, "cancelWhen() needs keyExtractor()");
-        Settings settings = settings();
-        if (serializer instanceof Target) {
-            describe((Target<?, ?>) serializer, settings);
+        Options all =
+                new Options()
+                        .setAll(options)
+                        .setAll(writerOptions.options)
+                        .set("sink.delivery-guarantee", guarantee);
+        if (stagedOptions != null) {
+            all.setAll(stagedOptions.options);
         }
-        Rules.check(settings);
-        ElementMapper<T> mapper = new ElementMapper<>(serializer, resolver, taskId, key, cancels);
+        if (signature != null) {
+            all.setAll(signature.options);
+        }
         return Sinks.of(
-                new SinkSpec<>(
-                        settings, mapper, failureHandler, exactlyOnce, leadTime, key != null));
+                new SinkSpec(all, describe(), failureHandler, Task::new),
+                new ElementMapper<>(
+                        serializer,
+                        taskReader(serializer),
+                        resolver,
+                        fields.values(),
+                        key,
+                        cancels));
     }
 
-    private Settings settings() {
-        Settings settings = new Settings().option("sink.delivery-guarantee", guarantee);
-        OptionNames.applyTo(settings);
-        options.forEach(settings::option);
-        for (String option : options.keySet()) {
-            if (option.startsWith(SECRET_HEADERS)) {
-                settings.optionName(option, "secretHeader()");
-            }
+    private Description describe() {
+        Description description = new Description();
+        description.dataStream = true;
+        if (serializer instanceof Target) {
+            ((Target<?, ?>) serializer).describeTo(description);
         }
-        writerOptions.applyTo(settings);
-        if (stagedOptions != null) {
-            stagedOptions.applyTo(settings);
-        }
+        fields.values().forEach(reader -> description.rowFields.add(reader.field));
         if (resolver != null) {
-            settings.rowField(RowField.QUEUE, "destinationResolver()");
-        }
-        if (taskId != null) {
-            settings.rowField(taskId.field, taskId.source);
+            description.rowFields.add(new RowField(Field.QUEUE, "destinationResolver()"));
         }
         if (key != null) {
-            settings.rowField(RowField.KEY, "keyExtractor()");
+            description.rowFields.add(new RowField(Field.KEY, "keyExtractor()"));
         }
-        return settings;
+        return description;
     }
 
-    private void describe(Target<?, ?> target, Settings settings) {
-        require(
-                leadTime == null || target.reads(RowField.SCHEDULE_TIME),
-                "leadTime() needs a target withScheduleTime()");
-        require(
-                target instanceof HttpTarget
-                        || options.keySet().stream().noneMatch(k -> k.startsWith("http.")),
-                "allowedHosts() or secretHeader() needs an httpTarget()");
-        target.describeTo(settings);
+    /** A target's records leave its fixed parts out, since the description has them. */
+    private static <T> ElementMapper.TaskReader<T> taskReader(
+            CloudTasksSerializationSchema<? super T> schema) {
+        if (schema instanceof Target) {
+            Target<? super T, ?> target = (Target<? super T, ?>) schema;
+            return (element, unreadable) -> target.read(element, new TaskRecord(), unreadable);
+        }
+        return (element, unreadable) -> {
+            Task task = schema.serialize(element);
+            return task == null ? null : task.toRecord();
+        };
     }
 
-    private CloudTasksSinkBuilder<T> option(String option, Object value) {
-        options.put(option, requireNonNull(value, option));
+    private <R> CloudTasksSinkBuilder<T> reads(
+            Field field,
+            String source,
+            Extractor<? super T, R> extractor,
+            FieldReader.Setter<R> setter) {
+        fields.put(field, new FieldReader<>(field, source, extractor, setter));
+        return this;
+    }
+
+    private CloudTasksSinkBuilder<T> option(String key, Object value) {
+        options.set(key, value);
         return this;
     }
 

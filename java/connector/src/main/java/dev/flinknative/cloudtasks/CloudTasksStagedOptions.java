@@ -1,12 +1,9 @@
 package dev.flinknative.cloudtasks;
 
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.bridge.Options;
 
 import java.io.Serializable;
 import java.time.Duration;
-import java.util.Map;
-import java.util.Objects;
-import java.util.TreeMap;
 
 /**
  * The settings of {@link CloudTasksDeliveryGuarantee#EXACTLY_ONCE}: the {@code sink.staged.*}
@@ -17,16 +14,6 @@ import java.util.TreeMap;
  */
 public final class CloudTasksStagedOptions implements Serializable {
     private static final long serialVersionUID = 1L;
-
-    private static final Map<String, String> KEYS =
-            Map.of(
-                    "nameRetention", "sink.staged.name-retention",
-                    "clockSkewAllowance", "sink.staged.clock-skew-allowance",
-                    "requestTimeout", "sink.staged.request-timeout",
-                    "maxStagedTasks", "sink.staged.max-tasks",
-                    "maxStagedBytes", "sink.staged.max-bytes",
-                    "verifyQueueRetention", "sink.staged.verify-queue-retention",
-                    "expiredEnvelopePolicy", "sink.staged.expired-envelope-policy");
 
     /** What becomes of a staged task that is past its deadline, and may or may not exist. */
     public enum ExpiredEnvelopePolicy {
@@ -40,10 +27,10 @@ public final class CloudTasksStagedOptions implements Serializable {
         DROP
     }
 
-    private final Map<String, Serializable> values;
+    final Options options;
 
-    private CloudTasksStagedOptions(Map<String, Serializable> values) {
-        this.values = new TreeMap<>(values);
+    private CloudTasksStagedOptions(Options options) {
+        this.options = new Options().setAll(options);
     }
 
     /** Returns a builder in which every option has its default. */
@@ -51,20 +38,14 @@ public final class CloudTasksStagedOptions implements Serializable {
         return new Builder();
     }
 
-    void applyTo(Settings settings) {
-        KEYS.forEach(
-                (setter, key) ->
-                        settings.option(key, values.get(setter)).optionName(key, setter + "()"));
-    }
-
     @Override
     public String toString() {
-        return "CloudTasksStagedOptions" + values;
+        return "CloudTasksStagedOptions" + options;
     }
 
     /** Builds {@link CloudTasksStagedOptions}. */
     public static final class Builder {
-        private final Map<String, Serializable> values = new TreeMap<>();
+        private final Options options = new Options();
 
         private Builder() {}
 
@@ -73,30 +54,30 @@ public final class CloudTasksStagedOptions implements Serializable {
          * with such a {@code tombstone_ttl}.
          */
         public Builder nameRetention(Duration retention) {
-            return set("nameRetention", retention);
+            return set("sink.staged.name-retention", retention);
         }
 
         /** Sets how far the clocks of the TaskManagers may differ; 5 minutes by default. */
         public Builder clockSkewAllowance(Duration allowance) {
-            return set("clockSkewAllowance", allowance);
+            return set("sink.staged.clock-skew-allowance", allowance);
         }
 
         /** Sets the deadline of one call to the service; 20 seconds by default. */
         public Builder requestTimeout(Duration timeout) {
-            return set("requestTimeout", timeout);
+            return set("sink.staged.request-timeout", timeout);
         }
 
-        /** Sets about how many tasks a subtask stages for one checkpoint; 100,000 by default. */
+        /** Sets about how many of a subtask's tasks may wait for a commit; 100,000 by default. */
         public Builder maxStagedTasks(int tasks) {
-            return set("maxStagedTasks", tasks);
+            return set("sink.staged.max-tasks", tasks);
         }
 
         /**
-         * Sets about how many bytes a subtask stages for one checkpoint; 64 MiB by default. The job
-         * fails at four times as many.
+         * Sets about how many of a subtask's bytes may wait for a commit; 64 MiB by default. The
+         * job fails at four times as many.
          */
         public Builder maxStagedBytes(long bytes) {
-            return set("maxStagedBytes", bytes);
+            return set("sink.staged.max-bytes", bytes);
         }
 
         /**
@@ -104,21 +85,21 @@ public final class CloudTasksStagedOptions implements Serializable {
          * permission {@code cloudtasks.queues.get}; true by default.
          */
         public Builder verifyQueueRetention(boolean verify) {
-            return set("verifyQueueRetention", verify);
+            return set("sink.staged.verify-queue-retention", verify);
         }
 
         /** Sets what becomes of tasks past their deadline; by default the job fails. */
         public Builder expiredEnvelopePolicy(ExpiredEnvelopePolicy policy) {
-            return set("expiredEnvelopePolicy", policy);
+            return set("sink.staged.expired-envelope-policy", policy);
         }
 
         /** Returns the options as they are set now. */
         public CloudTasksStagedOptions build() {
-            return new CloudTasksStagedOptions(values);
+            return new CloudTasksStagedOptions(options);
         }
 
-        private Builder set(String setter, Serializable value) {
-            values.put(setter, Objects.requireNonNull(value, () -> setter + "() was given null"));
+        private Builder set(String key, Object value) {
+            options.set(key, value);
             return this;
         }
     }

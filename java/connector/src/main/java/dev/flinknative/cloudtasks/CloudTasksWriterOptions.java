@@ -1,39 +1,31 @@
 package dev.flinknative.cloudtasks;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.bridge.Options;
 
 import java.io.Serializable;
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.Map;
 
 /** Limits, retries and metrics of a sink. {@link CloudTasksSinkBuilder#build} checks them. */
 public final class CloudTasksWriterOptions implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    private final Map<String, Serializable> options;
+    final Options options;
 
-    private CloudTasksWriterOptions(Map<String, Serializable> options) {
-        this.options = new HashMap<>(options);
+    private CloudTasksWriterOptions(Options options) {
+        this.options = new Options().setAll(options);
     }
 
     public static Builder builder() {
         return new Builder();
     }
 
-    void applyTo(Settings settings) {
-        options.forEach(settings::option);
-    }
-
     /** Has a setter for each of SQL's options of the same meaning. */
     public static final class Builder {
-        private final Map<String, Serializable> options = new HashMap<>();
+        private final Options options = new Options();
 
         private Builder() {}
 
-        /** Tasks that a subtask may have sent or in backoff at once. The default is 1000. */
+        /** Tasks that a subtask may have in its window at once. The default is 1000. */
         public Builder maxInFlightTasks(int tasks) {
             return set("sink.in-flight.max-tasks", tasks);
         }
@@ -41,6 +33,22 @@ public final class CloudTasksWriterOptions implements Serializable {
         /** Their size in all, which is held off the heap. The default is 32 MiB. */
         public Builder maxInFlightBytes(long bytes) {
             return set("sink.in-flight.max-bytes", bytes);
+        }
+
+        /**
+         * For at-least-once: how long a barrier waits for tasks. The rest go into the checkpoint.
+         * By default it waits for all.
+         */
+        public Builder flushMaxWait(Duration wait) {
+            return set("sink.flush.max-wait", wait);
+        }
+
+        /**
+         * The size of the tasks that may wait for their queue outside a subtask's window. The
+         * default is 64 MiB.
+         */
+        public Builder maxCarriedBytes(long bytes) {
+            return set("sink.flush.max-carried-bytes", bytes);
         }
 
         /** The most connections of a subtask. By default it opens as many as it needs. */
@@ -75,6 +83,22 @@ public final class CloudTasksWriterOptions implements Serializable {
             return set("sink.recovery.timeout", timeout);
         }
 
+        /**
+         * How long a queue that a resolver chose may refuse before its elements are bad rows. The
+         * default is 90 s, and without {@link #flushMaxWait} at most half the checkpoint timeout.
+         */
+        public Builder queueGrace(Duration grace) {
+            return set("sink.recovery.queue-grace", grace);
+        }
+
+        /**
+         * Refusals that may be about every element, with no task created, before the job fails. The
+         * default is 100, and 0 is no limit.
+         */
+        public Builder maxConsecutiveRefusals(int refusals) {
+            return set("sink.recovery.max-consecutive-refusals", refusals);
+        }
+
         /** The first wait when a queue is missing. The default is 500 ms. */
         public Builder notFoundRecoveryInitialBackoff(Duration backoff) {
             return set("sink.recovery.not-found.initial-backoff", backoff);
@@ -99,8 +123,8 @@ public final class CloudTasksWriterOptions implements Serializable {
             return new CloudTasksWriterOptions(options);
         }
 
-        private Builder set(String option, Serializable value) {
-            options.put(option, requireNonNull(value, option));
+        private Builder set(String key, Object value) {
+            options.set(key, value);
             return this;
         }
     }

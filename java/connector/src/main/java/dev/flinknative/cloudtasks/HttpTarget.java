@@ -2,7 +2,7 @@ package dev.flinknative.cloudtasks;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.flinknative.cloudtasks.internal.bridge.RowField;
+import dev.flinknative.cloudtasks.internal.bridge.Field;
 
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +20,7 @@ public final class HttpTarget<T> extends Target<T, HttpTarget<T>> {
      * {@link #withUrlVariable}, and see {@link CloudTasksSinkBuilder#allowedHosts}.
      */
     public HttpTarget<T> withUrl(Extractor<? super T, String> url) {
-        return with(RowField.URL, "withUrl()", url, (record, value) -> record.url = value);
+        return with(Field.URL, "withUrl()", url, (record, value) -> record.url = value);
     }
 
     /** Has Cloud Tasks add an ID token whose audience is the task's whole URL. */

@@ -2,12 +2,16 @@ package dev.flinknative.cloudtasks;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.flinknative.cloudtasks.internal.Problems;
+import dev.flinknative.cloudtasks.internal.bridge.BodyMethods;
+import dev.flinknative.cloudtasks.internal.bridge.Description;
+import dev.flinknative.cloudtasks.internal.bridge.Detail;
+import dev.flinknative.cloudtasks.internal.bridge.Field;
 import dev.flinknative.cloudtasks.internal.bridge.Pair;
+import dev.flinknative.cloudtasks.internal.bridge.RecordFields;
 import dev.flinknative.cloudtasks.internal.bridge.RowField;
-import dev.flinknative.cloudtasks.internal.bridge.Rules;
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
+import dev.flinknative.cloudtasks.internal.element.FieldReader;
+import dev.flinknative.cloudtasks.internal.writer.Unreadable;
 
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +20,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -36,17 +39,14 @@ public abstract class Target<T, S extends Target<T, S>>
     private static final long serialVersionUID = 1L;
 
     private final @Nullable SerializationSchema<T> body;
-    private byte[] fixedBytes;
-    private List<Part<T, ?>> parts = new ArrayList<>();
+    private TaskRecord fixed = new TaskRecord();
+    private List<FieldReader<T, ?>> fields = new ArrayList<>();
     private Set<String> variables = new LinkedHashSet<>();
-    private transient @Nullable TaskRecord fixed;
-    private transient @Nullable Map<@Nullable String, Boolean> carriesBody;
+    private transient @Nullable BodyMethods methods;
 
     Target(boolean appEngine, @Nullable String address, @Nullable SerializationSchema<T> body) {
-        TaskRecord record = new TaskRecord();
-        record.appEngine = appEngine;
-        record.urlTemplate = address;
-        this.fixedBytes = record.toBytes();
+        fixed.appEngine = appEngine;
+        fixed.urlTemplate = address;
         this.body = body;
     }
 
@@ -57,7 +57,7 @@ public abstract class Target<T, S extends Target<T, S>>
 
     /** Chooses the method for each element. */
     public S withMethod(Extractor<? super T, HttpMethod> method) {
-        return with(RowField.METHOD, "withMethod()", method, (r, value) -> r.method = value.name());
+        return with(Field.METHOD, "withMethod()", method, (r, value) -> r.method = value.name());
     }
 
     /**
@@ -70,7 +70,7 @@ public abstract class Target<T, S extends Target<T, S>>
     /** Adds each element's headers, which replace fixed ones whose names match in any case. */
     public S withHeaders(Extractor<? super T, Map<String, String>> headers) {
         return with(
-                RowField.HEADERS,
+                Field.HEADERS,
                 "withHeaders()",
                 headers,
                 (r, map) -> map.forEach((name, value) -> r.headers.add(new Pair(name, value))));
@@ -88,7 +88,7 @@ public abstract class Target<T, S extends Target<T, S>>
         }
         S next =
                 with(
-                        RowField.URL_VARIABLE,
+                        Field.URL_VARIABLE,
                         "withUrlVariable()",
                         value,
                         (r, text) -> r.urlVariables.add(new Pair(name, text)));
@@ -98,25 +98,34 @@ public abstract class Target<T, S extends Target<T, S>>
 
     /** When each task is due. Null or a past time means now. */
     public S withScheduleTime(Extractor<? super T, Instant> time) {
-        return with(
-                RowField.SCHEDULE_TIME,
-                "withScheduleTime()",
-                time,
-                (r, value) -> r.scheduleTime = value);
+        return with(Field.SCHEDULE_TIME, "withScheduleTime()", time, RecordFields::setScheduleTime);
     }
 
     /** How long Cloud Tasks waits for the handler's answer. */
     public S withDispatchDeadline(Duration deadline) {
-        return withFixed(record -> record.dispatchDeadlineMillis = Records.millis(deadline));
+        return withFixed(
+                record ->
+                        record.dispatchDeadlineMillis =
+                                RecordFields.millis(requireNonNull(deadline, "deadline")));
     }
 
     /** Chooses the dispatch deadline for each element. */
     public S withDispatchDeadline(Extractor<? super T, Duration> deadline) {
         return with(
-                RowField.DISPATCH_DEADLINE,
+                Field.DISPATCH_DEADLINE,
                 "withDispatchDeadline()",
                 deadline,
-                (r, value) -> r.dispatchDeadlineMillis = Records.millis(value));
+                (r, value) -> r.dispatchDeadlineMillis = RecordFields.millis(value));
+    }
+
+    /** How Cloud Tasks retries the handler, in place of the queue's settings. */
+    public S withRetry(TaskRetry retry) {
+        return withFixed(retry::applyTo);
+    }
+
+    /** Chooses the retries for each element. A part that it leaves out is the fixed one. */
+    public S withRetry(Extractor<? super T, TaskRetry> retry) {
+        return with(Field.RETRY, "withRetry()", retry, (r, value) -> value.applyTo(r));
     }
 
     @Override
@@ -128,93 +137,69 @@ public abstract class Target<T, S extends Target<T, S>>
 
     @Override
     public Task serialize(T element) throws IOException {
-        TaskRecord record = read(element);
+        TaskRecord record = read(element, fixed.copy(), new Unreadable(Detail.REASON));
         if (record.problem != null) {
             throw new IOException(record.problem);
         }
         return new Task(record);
     }
 
-    /** The element's record, with a problem if some part could not be read. */
-    TaskRecord read(T element) {
-        TaskRecord record = Records.copy(fixed());
-        for (Part<T, ?> part : parts) {
-            part.read(element, record);
+    /** Adds the element's own fields to the record, and a problem if one could not be read. */
+    TaskRecord read(T element, TaskRecord record, Unreadable unreadable) {
+        for (FieldReader<T, ?> field : fields) {
+            field.read(element, record, unreadable);
         }
-        if (body != null && carriesBody(record)) {
+        if (methods == null) {
+            methods = new BodyMethods();
+        }
+        if (body != null
+                && methods.carriesBody(record.method == null ? fixed.method : record.method)) {
             try {
                 record.body = body.serialize(element);
                 if (record.body == null) {
-                    Problems.note(record, "The schema of withBody() returned null", element);
+                    unreadable.note(
+                            record, "The schema of withBody() returned null", () -> element);
                 }
             } catch (Exception e) {
-                Problems.threw(record, "The schema of withBody()", e, element);
+                unreadable.threw(record, "The schema of withBody()", e, () -> element);
             }
         }
         return record;
     }
 
     /** Tells the checks what is fixed and what elements supply. */
-    void describeTo(Settings settings) {
-        settings.constants(fixed());
-        variables.forEach(settings::column);
+    void describeTo(Description description) {
+        description.fixed = fixed;
+        description.columns.addAll(variables);
         if (body != null) {
-            settings.rowField(RowField.BODY, "withBody()");
+            description.rowFields.add(new RowField(Field.BODY, "withBody()"));
         }
-        for (Part<T, ?> part : parts) {
-            settings.rowField(part.field, part.source);
-            if (part.field == RowField.SERVICE) {
-                settings.rowField(RowField.VERSION, part.source);
-                settings.rowField(RowField.INSTANCE, part.source);
-            }
-        }
-    }
-
-    boolean reads(RowField field) {
-        return parts.stream().anyMatch(part -> part.field == field);
+        fields.forEach(field -> description.rowFields.add(field.field));
     }
 
     S withFixed(Consumer<TaskRecord> change) {
-        TaskRecord record = TaskRecord.fromBytes(fixedBytes);
-        change.accept(record);
         S next = copy();
-        ((Target<T, S>) next).fixedBytes = record.toBytes();
+        change.accept(((Target<T, S>) next).fixed);
         return next;
     }
 
     <R> S with(
-            RowField field,
+            Field field,
             String source,
             Extractor<? super T, R> extractor,
-            Part.Setter<R> setter) {
-        List<Part<T, ?>> more = new ArrayList<>(parts);
-        more.add(new Part<>(field, source, extractor, setter));
+            FieldReader.Setter<R> setter) {
         S next = copy();
-        ((Target<T, S>) next).parts = more;
+        ((Target<T, S>) next).fields.add(new FieldReader<>(field, source, extractor, setter));
         return next;
-    }
-
-    private TaskRecord fixed() {
-        if (fixed == null) {
-            fixed = TaskRecord.fromBytes(fixedBytes);
-        }
-        return fixed;
-    }
-
-    private boolean carriesBody(TaskRecord record) {
-        if (carriesBody == null) {
-            carriesBody = new HashMap<>();
-        }
-        return carriesBody.computeIfAbsent(
-                record.method, method -> Rules.carriesBody(record.appEngine, method));
     }
 
     @SuppressWarnings("unchecked")
     private S copy() {
         try {
             Target<T, S> copy = (Target<T, S>) clone();
-            copy.fixed = null;
-            copy.carriesBody = null;
+            copy.fixed = fixed.copy();
+            copy.fields = new ArrayList<>(fields);
+            copy.methods = null;
             return (S) copy;
         } catch (CloneNotSupportedException e) {
             throw new AssertionError(e);

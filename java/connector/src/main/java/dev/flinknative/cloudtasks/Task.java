@@ -3,6 +3,7 @@ package dev.flinknative.cloudtasks;
 import static java.util.Objects.requireNonNull;
 
 import dev.flinknative.cloudtasks.internal.bridge.Pair;
+import dev.flinknative.cloudtasks.internal.bridge.RecordFields;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
 
 import org.jspecify.annotations.Nullable;
@@ -92,17 +93,20 @@ public final class Task {
     }
 
     public @Nullable Instant getScheduleTime() {
-        return record.scheduleTime;
+        return RecordFields.scheduleTime(record);
     }
 
     public @Nullable Duration getDispatchDeadline() {
-        Long millis = record.dispatchDeadlineMillis;
-        return millis == null ? null : Duration.ofMillis(millis);
+        return RecordFields.duration(record.dispatchDeadlineMillis);
+    }
+
+    public TaskRetry getRetry() {
+        return new TaskRetry(record);
     }
 
     /** A record that the caller may change. */
     TaskRecord toRecord() {
-        return Records.copy(record);
+        return record.copy();
     }
 
     @Override
@@ -206,18 +210,24 @@ public final class Task {
 
         /** The default, like any past time, means now. */
         public Builder scheduleTime(@Nullable Instant time) {
-            record.scheduleTime = time;
+            RecordFields.setScheduleTime(record, time);
             return this;
         }
 
         /** How long Cloud Tasks waits for the handler's answer. */
         public Builder dispatchDeadline(@Nullable Duration deadline) {
-            record.dispatchDeadlineMillis = deadline == null ? null : Records.millis(deadline);
+            record.dispatchDeadlineMillis = RecordFields.millis(deadline);
+            return this;
+        }
+
+        /** How Cloud Tasks retries the handler, in place of the queue's settings. */
+        public Builder retry(TaskRetry retry) {
+            retry.applyTo(record);
             return this;
         }
 
         public Task build() {
-            return new Task(Records.copy(record));
+            return new Task(record.copy());
         }
     }
 }

@@ -1,32 +1,25 @@
 package dev.flinknative.cloudtasks.internal;
 
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.writer.Intake;
+import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
+import dev.flinknative.cloudtasks.internal.writer.SendingWriter;
+import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
+import dev.flinknative.cloudtasks.internal.writer.TaskWriter;
 
-import org.apache.flink.api.connector.sink2.Sink;
-import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
-import org.apache.flink.streaming.api.lineage.LineageVertex;
-import org.apache.flink.streaming.api.lineage.LineageVertexProvider;
 
 import java.io.IOException;
 
-/** Creates tasks as elements come. It has no state: a checkpoint waits until they all exist. */
-public class AtLeastOnceSink<T> implements Sink<T>, LineageVertexProvider {
+/** Creates tasks as elements come. */
+final class AtLeastOnceSink<T> extends TaskSink<T> {
     private static final long serialVersionUID = 1L;
 
-    protected final SinkSpec<T> spec;
-
-    public AtLeastOnceSink(SinkSpec<T> spec) {
-        this.spec = spec;
+    AtLeastOnceSink(SinkSpec spec, RecordMapper<T> mapper) {
+        super(spec, mapper);
     }
 
     @Override
-    public SinkWriter<T> createWriter(WriterInitContext context) throws IOException {
-        return new TaskWriter<>(spec, Settings.Role.SEND, context);
-    }
-
-    @Override
-    public LineageVertex getLineageVertex() {
-        return QueueLineage.of(spec.settings);
+    TaskWriter<T> openWriter(Intake<T> intake, WriterInitContext context) throws IOException {
+        return new SendingWriter<>(spec, intake, context);
     }
 }

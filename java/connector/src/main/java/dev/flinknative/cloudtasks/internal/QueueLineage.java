@@ -1,6 +1,6 @@
 package dev.flinknative.cloudtasks.internal;
 
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.bridge.Options;
 
 import org.apache.flink.streaming.api.lineage.LineageDataset;
 import org.apache.flink.streaming.api.lineage.LineageDatasetFacet;
@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 
 /** A queue as lineage listeners see it. Flink 1.20 has these interfaces, but never asks. */
-public final class QueueLineage implements LineageDataset {
+final class QueueLineage implements LineageDataset {
     private static final String FACET = "queue";
 
     private final String namespace;
@@ -22,15 +22,15 @@ public final class QueueLineage implements LineageDataset {
     }
 
     /** The sink's own queue. Those that rows choose are unknown when a job is submitted. */
-    public static LineageVertex of(Settings settings) {
-        List<LineageDataset> datasets = datasets(settings);
+    static LineageVertex of(Options options) {
+        List<LineageDataset> datasets = datasets(options);
         return () -> datasets;
     }
 
-    private static List<LineageDataset> datasets(Settings settings) {
-        String project = settings.option("project");
-        String location = settings.option("location");
-        String queue = settings.option("queue");
+    private static List<LineageDataset> datasets(Options options) {
+        String project = options.text("project");
+        String location = options.text("location");
+        String queue = options.text("queue");
         if (queue == null) {
             return List.of();
         }

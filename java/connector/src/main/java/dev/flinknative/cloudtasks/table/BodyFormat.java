@@ -32,7 +32,7 @@ final class BodyFormat {
     }
 
     static @Nullable BodyFormat discover(TableOptions options, ClassLoader loader) {
-        String name = options.text(Option.FORMAT);
+        String name = (String) options.value("format");
         if (name == null) {
             return null;
         }

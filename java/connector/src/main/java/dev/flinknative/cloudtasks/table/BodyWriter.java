@@ -1,92 +1,127 @@
 package dev.flinknative.cloudtasks.table;
 
-import dev.flinknative.cloudtasks.internal.Problems;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
+import dev.flinknative.cloudtasks.internal.writer.Unreadable;
 
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.apache.flink.api.common.serialization.SerializationSchema.InitializationContext;
 import org.apache.flink.table.connector.RuntimeConverter;
+import org.apache.flink.table.connector.format.EncodingFormat;
+import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.DynamicTableSink.DataStructureConverter;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.utils.ProjectedRowData;
+import org.apache.flink.table.types.DataType;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.FlinkRuntimeException;
 import org.apache.flink.util.InstantiationUtil;
 import org.jspecify.annotations.Nullable;
 
 import java.io.Serializable;
-import java.util.stream.IntStream;
+import java.util.List;
 
-/** Runs the format over a row's physical columns. */
-final class BodyWriter {
-    private final Format format;
-    private final InitializationContext context;
-    private final ProjectedRowData physical;
-    private SerializationSchema<RowData> encoder;
+/** Runs the format over the columns of a row's body. */
+@SuppressWarnings("NullAway.Init") // The mapper calls open first.
+final class BodyWriter implements Serializable {
+    private static final long serialVersionUID = 1L;
 
-    /** A format that has not been opened. */
-    static final class Format implements Serializable {
-        private static final long serialVersionUID = 1L;
+    /** Bounds what an encoder piles up of rows that it could not finish. */
+    private static final int FAILURES_AN_ENCODER = 1000;
 
-        private final String name;
-        private final SerializationSchema<RowData> unused;
-        private final DataStructureConverter toRow;
-        private final int physicalCount;
+    private final String format;
+    private final SerializationSchema<RowData> unopened;
+    private final List<RowColumn> columns;
+    private final DataStructureConverter toRow;
+    private transient InitializationContext context;
+    private transient Unreadable unreadable;
+    private transient SerializationSchema<RowData> encoder;
+    private transient int failures;
 
-        Format(
-                String name,
-                SerializationSchema<RowData> unused,
-                DataStructureConverter toRow,
-                int physicalCount) {
-            this.toRow = toRow;
-            this.name = name;
-            this.unused = unused;
-            this.physicalCount = physicalCount;
-        }
+    BodyWriter(
+            String format,
+            EncodingFormat<SerializationSchema<RowData>> encoding,
+            List<RowColumn> columns,
+            DataType type,
+            DynamicTableSink.Context planner) {
+        this.format = format;
+        this.columns = columns;
+        unopened = encoding.createRuntimeEncoder(planner, type);
+        toRow = planner.createDataStructureConverter(type);
     }
 
-    BodyWriter(Format format, InitializationContext context) {
-        this.format = format;
+    void open(InitializationContext context, Unreadable unreadable) {
         this.context = context;
-        physical = ProjectedRowData.from(IntStream.range(0, format.physicalCount).toArray());
-        encoder = open(format, context);
+        this.unreadable = unreadable;
+        toRow.open(
+                RuntimeConverter.Context.create(context.getUserCodeClassLoader().asClassLoader()));
+        renewEncoder();
     }
 
     /** Gives the record its body, or else a problem. */
     void write(RowData row, TaskRecord record) {
-        RowData columns = row.getArity() > format.physicalCount ? physical.replaceRow(row) : row;
+        RowData body = row.getArity() == columns.size() ? row : project(row);
+        if (failures >= FAILURES_AN_ENCODER || (failures > 0 && mayStayBroken())) {
+            renewEncoder();
+        }
+        byte[] bytes = encode(body, record);
+        // Avro keeps a half-written row, and puts it in front of the next body.
+        if (bytes != null && failures > 0) {
+            renewEncoder();
+            bytes = encode(body, record);
+        }
+        record.body = bytes;
+    }
+
+    private byte @Nullable [] encode(RowData body, TaskRecord record) {
         try {
-            record.body = encoder.serialize(columns);
+            return encoder.serialize(body);
         } catch (FormEncoder.NullElementException e) {
-            Problems.note(record, String.valueOf(e.getMessage()), readable(columns));
+            unreadable.note(record, String.valueOf(e.getMessage()), () -> readable(body));
         } catch (RuntimeException e) {
             // Flink's JSON and CSV formats wrap every Throwable.
             ExceptionUtils.findThrowable(e, Error.class).ifPresent(ExceptionUtils::rethrow);
-            Problems.threw(record, "Format '" + format.name + "'", e, readable(columns));
-            // Avro keeps the half-written row, and would put it in front of the next body.
-            encoder = open(format, context);
+            unreadable.threw(record, "Format '" + format + "'", e, () -> readable(body));
+            failures++;
         }
+        return null;
+    }
+
+    /**
+     * A new encoder costs many times what a bad row does. Flink's own throw for their row alone.
+     */
+    private boolean mayStayBroken() {
+        return !encoder.getClass().getName().startsWith("org.apache.flink.formats.");
+    }
+
+    /**
+     * A copy, since Flink's projection prints the other columns too, and formats quote their row.
+     */
+    private RowData project(RowData row) {
+        GenericRowData body = new GenericRowData(row.getRowKind(), columns.size());
+        for (int i = 0; i < columns.size(); i++) {
+            body.setField(i, columns.get(i).value(row));
+        }
+        return body;
     }
 
     /** With no body, this is all that a dead letter has of the row. */
-    private @Nullable Object readable(RowData columns) {
+    private @Nullable Object readable(RowData body) {
         try {
-            ClassLoader loader = context.getUserCodeClassLoader().asClassLoader();
-            format.toRow.open(RuntimeConverter.Context.create(loader));
-            return format.toRow.toExternal(columns);
+            return toRow.toExternal(body);
         } catch (RuntimeException e) {
-            return columns;
+            return body;
         }
     }
 
-    private static SerializationSchema<RowData> open(Format format, InitializationContext context) {
+    private void renewEncoder() {
         try {
-            ClassLoader loader = context.getUserCodeClassLoader().asClassLoader();
-            SerializationSchema<RowData> encoder = InstantiationUtil.clone(format.unused, loader);
+            encoder =
+                    InstantiationUtil.clone(
+                            unopened, context.getUserCodeClassLoader().asClassLoader());
             encoder.open(context);
-            return encoder;
+            failures = 0;
         } catch (Exception e) {
-            throw new FlinkRuntimeException("Cannot open format '" + format.name + "'.", e);
+            throw new FlinkRuntimeException("Cannot open format '" + format + "'.", e);
         }
     }
 }

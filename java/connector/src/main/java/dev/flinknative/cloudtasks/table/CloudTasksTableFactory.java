@@ -1,11 +1,12 @@
 package dev.flinknative.cloudtasks.table;
 
+import dev.flinknative.cloudtasks.internal.workaround.JobInserts;
+
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.factories.DynamicTableSinkFactory;
 
-import java.util.Arrays;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -30,12 +31,12 @@ public final class CloudTasksTableFactory implements DynamicTableSinkFactory {
 
     @Override
     public Set<ConfigOption<?>> forwardOptions() {
-        return options(Option::isForwarded);
+        return options(option -> option.tuning);
     }
 
     @Override
     public DynamicTableSink createDynamicTableSink(Context context) {
-        FallbackUids.startJob();
+        JobInserts.startJob();
         try {
             return new CloudTasksTableSink(new TableDefinition(context));
         } catch (RuntimeException e) {
@@ -44,7 +45,7 @@ public final class CloudTasksTableFactory implements DynamicTableSinkFactory {
     }
 
     private static Set<ConfigOption<?>> options(Predicate<Option> wanted) {
-        return Arrays.stream(Option.values())
+        return Option.ALL.stream()
                 .filter(wanted)
                 .map(Option::toConfigOption)
                 .collect(Collectors.toSet());

@@ -1,7 +1,9 @@
 package dev.flinknative.cloudtasks.table;
 
-import dev.flinknative.cloudtasks.internal.SinkSpec;
 import dev.flinknative.cloudtasks.internal.Sinks;
+import dev.flinknative.cloudtasks.internal.workaround.JobInserts;
+import dev.flinknative.cloudtasks.internal.workaround.MaterializerRepair;
+import dev.flinknative.cloudtasks.internal.workaround.PersistedColumns;
 
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -15,6 +17,8 @@ import org.apache.flink.table.connector.sink.abilities.SupportsWritingMetadata;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.RowKind;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 import java.util.List;
 import java.util.Map;
@@ -24,6 +28,8 @@ import java.util.Optional;
 final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMetadata {
     static final String SUMMARY = "Cloud Tasks";
 
+    private static final Logger LOG = LoggerFactory.getLogger(CloudTasksTableSink.class);
+
     private final TableDefinition table;
 
     CloudTasksTableSink(TableDefinition table) {
@@ -32,7 +38,7 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
 
     @Override
     public Map<String, DataType> listWritableMetadata() {
-        return Metadata.writable(table.options.target());
+        return Metadata.writable(table.target);
     }
 
     @Override
@@ -43,18 +49,18 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
     @Override
     public ChangelogMode getChangelogMode(ChangelogMode requested) {
         // Flink 2.3 would demand ON CONFLICT for plain appends to an upsert sink.
-        if (!table.isKeyed() || requested.containsOnly(RowKind.INSERT)) {
+        if (requested.containsOnly(RowKind.INSERT)) {
             return ChangelogMode.insertOnly();
         }
-        return ChangelogMode.upsert();
+        return table.isKeyed() ? ChangelogMode.upsert() : table.formatChanges;
     }
 
     @Override
     public SinkRuntimeProvider getSinkRuntimeProvider(Context context) {
-        SinkSpec<RowData> spec = table.toSpec(context);
-        return table.leadTime == null
-                ? SinkV2Provider.of(Sinks.of(spec), table.parallelism)
-                : new HoldingProvider(spec);
+        Sink<RowData> sink = Sinks.of(table.spec, table.mapper(context));
+        return table.spec.leadTime() == null && !table.sendsChanges()
+                ? SinkV2Provider.of(sink, table.parallelism)
+                : new StreamProvider(sink);
     }
 
     @Override
@@ -71,31 +77,52 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
      * The planner builds the job from {@link #consumeDataStream}, where operators can have uids. It
      * reads lineage only from {@link #createSink}.
      */
-    private final class HoldingProvider implements DataStreamSinkProvider, SinkV2Provider {
-        private final SinkSpec<RowData> spec;
+    private final class StreamProvider implements DataStreamSinkProvider, SinkV2Provider {
+        private final Sink<RowData> sink;
+        private final PersistedColumns columns = table.showPersistedColumns();
 
-        HoldingProvider(SinkSpec<RowData> spec) {
-            this.spec = spec;
+        StreamProvider(Sink<RowData> sink) {
+            this.sink = sink;
         }
 
         @Override
         public DataStreamSink<?> consumeDataStream(
                 ProviderContext context, DataStream<RowData> rows) {
-            MaterializerRepair.apply(rows);
-            String uid =
-                    context.generateUid("cloud-tasks")
-                            .orElseGet(() -> FallbackUids.next(table.name));
-            return Sinks.attach(rows, spec, uid, table.parallelism);
+            if (columns.remove()) {
+                MaterializerRepair.apply(rows);
+            }
+            if (JobInserts.count(table.name) == 2 && table.isKeyed()) {
+                LOG.warn(
+                        "This job inserts into table {} more than once. Each INSERT holds its own"
+                            + " tasks, so a key that two of them write gets two tasks, and neither"
+                            + " cancels the other's. Join the queries with UNION ALL in one"
+                            + " INSERT.",
+                        table.name);
+            }
+            DataStreamSink<RowData> end = rows.sinkTo(sink).uid(uid(context));
+            end.getTransformation()
+                    .setParallelism(
+                            getParallelism().orElse(rows.getParallelism()),
+                            table.parallelism != null);
+            return end;
         }
 
         @Override
         public Sink<RowData> createSink() {
-            return Sinks.of(spec);
+            return sink;
         }
 
         @Override
         public Optional<Integer> getParallelism() {
             return Optional.ofNullable(table.parallelism);
+        }
+
+        private String uid(ProviderContext context) {
+            String stateName = table.spec.options.text("sink.schedule.state-name");
+            return stateName == null
+                    ? context.generateUid("cloud-tasks")
+                            .orElseGet(() -> JobInserts.uid(table.name, null))
+                    : JobInserts.uid(table.name, stateName.strip());
         }
     }
 }

@@ -4,12 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.DecimalType;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.jspecify.annotations.Nullable;
 
 import java.io.Serializable;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Locale;
+import java.util.stream.Collectors;
 
 /**
  * Encodes a PRIMARY KEY: a version byte, then each column behind its length as four big-endian
@@ -34,6 +38,13 @@ final class KeyEncoder implements Serializable {
         this.columns = columns;
     }
 
+    /** Changes with whatever would change a key's bytes or their meaning. */
+    String shape() {
+        return columns.stream()
+                .map(column -> "`" + column.name + "` " + kind(column.type))
+                .collect(Collectors.joining(", ", "PRIMARY KEY (", ")"));
+    }
+
     byte[] encode(RowData row) {
         byte[] @Nullable [] parts = new byte[columns.size()][];
         int length = 1;
@@ -50,6 +61,28 @@ final class KeyEncoder implements Serializable {
             }
         }
         return key.array();
+    }
+
+    /** A type may be widened within its kind, and its values keep their bytes. */
+    private static String kind(LogicalType type) {
+        switch (type.getTypeRoot()) {
+            case CHAR:
+            case VARCHAR:
+                return "text";
+            case BINARY:
+            case VARBINARY:
+                return "binary";
+            case TINYINT:
+            case SMALLINT:
+            case INTEGER:
+            case BIGINT:
+                return "integer";
+            case DECIMAL:
+                int scale = ((DecimalType) type).getScale();
+                return scale == 0 ? "integer" : "decimal of scale " + scale;
+            default:
+                return type.getTypeRoot().name().toLowerCase(Locale.ROOT).replace('_', ' ');
+        }
     }
 
     private static byte @Nullable [] bytes(RowColumn column, RowData row) {

@@ -1,13 +1,15 @@
 package dev.flinknative.cloudtasks.table;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.flinknative.cloudtasks.internal.bridge.Options;
+
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.factories.DynamicTableFactory;
 import org.jspecify.annotations.Nullable;
 
 import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -24,119 +26,97 @@ final class TableOptions {
     private static final Pattern BINARY_UNIT = Pattern.compile("(?i)([kmgt])ib$");
 
     private final Map<String, String> typed;
-    private final Target target;
+    private final TargetType target;
 
     TableOptions(DynamicTableFactory.Context context) {
         typed = new TreeMap<>(context.getCatalogTable().getOptions());
         context.getEnrichmentOptions()
                 .forEach(
                         (key, value) -> {
-                            Option option = find(key);
-                            if (option != null && option.isForwarded()) {
+                            Option option = Option.find(key);
+                            if (option != null && option.tuning) {
                                 typed.put(key, value);
                             }
                         });
-        String word = choice(Option.TARGET_TYPE, Target.HTTP.word, Target.APP_ENGINE.word);
-        target = word.equals(Target.HTTP.word) ? Target.HTTP : Target.APP_ENGINE;
+        target =
+                TargetType.APP_ENGINE.word.equals(value("target.type"))
+                        ? TargetType.APP_ENGINE
+                        : TargetType.HTTP;
     }
 
-    Target target() {
+    TargetType target() {
         return target;
     }
 
     /** Refuses unknown keys, and those of the other target. */
     void checkKeys(@Nullable BodyFormat format) {
-        List<String> problems = new ArrayList<>();
+        List<String> mistakes = new ArrayList<>();
         for (String key : typed.keySet()) {
-            Option option = find(key);
-            Target owner = option == null ? null : option.target();
+            Option option = Option.find(key);
+            TargetType owner = option == null ? null : option.target();
             if (owner != null && owner != target) {
                 throw owner.notIn(target, "Option '" + key + "'");
             }
             if (option == null
                     && !FLINKS_OWN.contains(key)
                     && (format == null || !format.hasOption(key))) {
-                problems.add(
+                mistakes.add(
                         String.format(
                                 "Unknown option '%s'. Did you mean '%s'?",
                                 key, correct(key, format)));
             }
         }
-        if (!problems.isEmpty()) {
-            throw new ValidationException(String.join("\n", problems));
+        if (!mistakes.isEmpty()) {
+            throw new ValidationException(String.join("\n", mistakes));
         }
     }
 
-    boolean has(Option option) {
-        return typed.containsKey(option.key);
-    }
-
-    @Nullable String text(Option option) {
-        String value = typed.get(option.key);
-        return value == null ? null : value.strip();
+    /** Every option that is set. A map's entries may be one option each, or all in one. */
+    Options parse() {
+        Options options = new Options();
+        for (String key : typed.keySet()) {
+            Object value = Option.find(key) == null ? null : value(key);
+            if (value instanceof Map) {
+                ((Map<?, ?>) value).forEach((name, entry) -> options.set(key + "." + name, entry));
+            } else if (value != null) {
+                options.set(key, value);
+            }
+        }
+        return options;
     }
 
     /** The value in the Java type that Flink gives it, or null if the option is not set. */
-    @Nullable Object value(Option option) {
-        String text = text(option);
-        if (text == null) {
-            return null;
+    @Nullable Object value(String key) {
+        Option option = requireNonNull(Option.find(key), key);
+        String text = typed.get(key);
+        if (text == null || !option.key.equals(key) || option.type == Option.Type.VERBATIM) {
+            return text;
         }
-        boolean size = option.type == Option.Type.SIZE;
-        String flinks = size ? BINARY_UNIT.matcher(text).replaceFirst("$1b") : text;
-        try {
-            return Configuration.fromMap(Map.of(option.key, flinks)).get(option.toConfigOption());
-        } catch (IllegalArgumentException e) {
-            throw invalid(option, "write " + option.type.form);
-        }
-    }
-
-    /** One of the words, of which the first is the default. */
-    String choice(Option option, String... words) {
-        String text = text(option);
-        String word = text == null ? words[0] : text.toLowerCase(Locale.ROOT).replace('_', '-');
-        if (!Arrays.asList(words).contains(word)) {
-            throw invalid(option, "use one of " + String.join(", ", words));
-        }
-        return word;
-    }
-
-    /** The headers of both spellings: one option each, and Flink's map in a single option. */
-    Map<String, String> headers(Option option) {
-        Map<String, String> given = new TreeMap<>();
-        Map<?, ?> inOne = (Map<?, ?>) value(option);
-        if (inOne != null) {
-            inOne.forEach((name, value) -> given.put((String) name, (String) value));
-        }
-        String prefix = option.key + ".";
-        typed.forEach(
-                (key, value) -> {
-                    if (key.startsWith(prefix)) {
-                        given.put(key.substring(prefix.length()), value);
-                    }
-                });
-        Map<String, String> spellings = new HashMap<>();
-        for (String name : given.keySet()) {
-            String other = spellings.put(name.strip().toLowerCase(Locale.ROOT), name);
-            if (other != null) {
-                throw new ValidationException(
-                        String.format(
-                                "Options '%s' and '%s' name the same header. Keep one.",
-                                prefix + other, prefix + name));
+        text = text.strip();
+        if (option.type == Option.Type.CHOICE) {
+            text = text.toLowerCase(Locale.ROOT).replace('_', '-');
+            if (!option.words.contains(text)) {
+                throw invalid(key, "use one of " + String.join(", ", option.words));
             }
+        } else if (option.type == Option.Type.SIZE) {
+            text = BINARY_UNIT.matcher(text).replaceFirst("$1b");
         }
-        return given;
+        try {
+            return Configuration.fromMap(Map.of(key, text)).get(option.toConfigOption());
+        } catch (IllegalArgumentException e) {
+            throw invalid(key, "write " + option.type.form);
+        }
     }
 
-    ValidationException invalid(Option option, String fix) {
-        String value = option.type == Option.Type.MAP ? "(not shown)" : "'" + text(option) + "'";
+    ValidationException invalid(String key, String fix) {
+        String value = isMap(key) ? "(not shown)" : "'" + typed.getOrDefault(key, "").strip() + "'";
         return new ValidationException(
-                String.format("Invalid value %s for '%s': %s.", value, option.key, fix));
+                String.format("Invalid value %s for '%s': %s.", value, key, fix));
     }
 
     private String correct(String unknown, @Nullable BodyFormat format) {
         List<String> keys = new ArrayList<>(format == null ? List.of() : format.optionKeys());
-        for (Option option : Option.values()) {
+        for (Option option : Option.ALL) {
             if (option.target() == null || option.target() == target) {
                 keys.add(option.key);
             }
@@ -153,11 +133,7 @@ final class TableOptions {
     }
 
     private static boolean isMap(String key) {
-        Option option = find(key);
+        Option option = Option.find(key);
         return option != null && option.type == Option.Type.MAP && option.key.equals(key);
-    }
-
-    private static @Nullable Option find(String key) {
-        return Arrays.stream(Option.values()).filter(o -> o.covers(key)).findAny().orElse(null);
     }
 }

@@ -84,6 +84,27 @@ class KeyEncoderTest {
     }
 
     @Test
+    void shapeOfEachTypeNeverChangesAndAllowsWidening() {
+        List<DataType> types =
+                List.of(
+                        DataTypes.CHAR(2),
+                        DataTypes.STRING(),
+                        DataTypes.INT().notNull(),
+                        DataTypes.BIGINT(),
+                        DataTypes.DECIMAL(20, 0),
+                        DataTypes.DECIMAL(5, 2),
+                        DataTypes.BYTES(),
+                        DataTypes.DOUBLE(),
+                        DataTypes.TIMESTAMP_LTZ(3));
+
+        assertThat(encoder(types).shape())
+                .isEqualTo(
+                        "PRIMARY KEY (`c0` text, `c1` text, `c2` integer, `c3` integer, `c4`"
+                            + " integer, `c5` decimal of scale 2, `c6` binary, `c7` double, `c8`"
+                            + " timestamp with local time zone)");
+    }
+
+    @Test
     void nestedColumnIsRefusedByName() {
         assertThatThrownBy(() -> encode(List.of(DataTypes.ARRAY(DataTypes.INT()))))
                 .hasMessageContaining("PRIMARY KEY cannot hold column `c0` of type ARRAY<INT>");
@@ -94,11 +115,14 @@ class KeyEncoderTest {
     }
 
     private static String encode(List<DataType> types, Object... values) {
-        List<RowColumn> columns =
+        return HexFormat.of().formatHex(encoder(types).encode(GenericRowData.of(values)));
+    }
+
+    private static KeyEncoder encoder(List<DataType> types) {
+        return new KeyEncoder(
                 IntStream.range(0, types.size())
                         .mapToObj(i -> new RowColumn("c" + i, types.get(i).getLogicalType(), i))
-                        .toList();
-        return HexFormat.of().formatHex(new KeyEncoder(columns).encode(GenericRowData.of(values)));
+                        .toList());
     }
 
     private static String hex(String text) {

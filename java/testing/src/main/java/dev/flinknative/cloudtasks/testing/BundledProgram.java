@@ -4,9 +4,9 @@ import org.jspecify.annotations.Nullable;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Locale;
 
 /** The emulator program inside this jar, unpacked once into a private temporary folder. */
@@ -26,8 +26,9 @@ final class BundledProgram {
 
     private static Path unpack() throws IOException {
         String platform = platform();
+        String name = platform.startsWith("windows") ? NAME + ".exe" : NAME;
         try (InputStream program =
-                BundledProgram.class.getResourceAsStream(platform + "/" + NAME)) {
+                BundledProgram.class.getResourceAsStream(platform + "/" + name)) {
             if (program == null) {
                 throw new IllegalStateException(
                         "This jar holds no Cloud Tasks emulator for "
@@ -37,19 +38,34 @@ final class BundledProgram {
             }
             Path folder = Files.createTempDirectory(NAME);
             folder.toFile().deleteOnExit();
-            Path file = folder.resolve(NAME);
+            Path file = folder.resolve(name);
             file.toFile().deleteOnExit();
             Files.copy(program, file);
-            return Files.setPosixFilePermissions(
-                    file, PosixFilePermissions.fromString("rwx------"));
+            if (!file.toFile().setExecutable(true)) {
+                throw new IOException("Cannot make " + file + " executable");
+            }
+            return file;
         }
     }
 
-    private static String platform() {
-        String os = System.getProperty("os.name").toLowerCase(Locale.ROOT);
+    private static String platform() throws IOException {
         String arch = System.getProperty("os.arch");
-        return (os.startsWith("mac") ? "macos" : os)
-                + "-"
-                + (arch.equals("amd64") ? "x86_64" : arch);
+        return system() + "-" + (arch.equals("amd64") ? "x86_64" : arch);
+    }
+
+    private static String system() throws IOException {
+        String os = System.getProperty("os.name").toLowerCase(Locale.ROOT);
+        if (os.startsWith("mac")) {
+            return "macos";
+        }
+        if (os.startsWith("windows")) {
+            return "windows";
+        }
+        Path loaded = Path.of("/proc/self/maps");
+        boolean musl =
+                Files.isReadable(loaded)
+                        && Files.readString(loaded, StandardCharsets.ISO_8859_1)
+                                .contains("/ld-musl-");
+        return musl ? os + "-musl" : os;
     }
 }

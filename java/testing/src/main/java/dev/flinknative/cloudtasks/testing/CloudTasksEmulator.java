@@ -52,12 +52,12 @@ public class CloudTasksEmulator implements AutoCloseable {
                 : "projects/" + PROJECT + "/locations/" + LOCATION + "/queues/" + queue;
     }
 
-    /** Returns the {@code host:port} of the plaintext gRPC API. */
+    /** Returns the {@code host:port} of the API: plaintext gRPC, and REST under {@code /v2/}. */
     public String endpoint() {
         return process().endpoint();
     }
 
-    /** Returns the base URL of the control API, which is also the issuer of OIDC tokens. */
+    /** Returns the base URL of the control API, which by default also issues OIDC tokens. */
     public URI controlUrl() {
         return process().controlUrl();
     }
@@ -167,12 +167,12 @@ public class CloudTasksEmulator implements AutoCloseable {
         control().post("/faults/release", Map.of());
     }
 
-    /** Closes every open gRPC connection without a GOAWAY. */
+    /** Closes every open connection to the API, without a GOAWAY. */
     public void dropConnections() {
         control().post("/connections/drop", Map.of());
     }
 
-    /** Delays every gRPC reply. */
+    /** Delays every reply of the API. */
     public void setLatency(Duration latency) {
         control().post("/latency", Map.of("latency", latency));
     }
@@ -187,9 +187,20 @@ public class CloudTasksEmulator implements AutoCloseable {
         return Instant.parse(control().get("/clock").string("now"));
     }
 
-    /** Moves the clock forward: due tasks are dispatched and remembered names expire. */
+    /**
+     * Moves the clock forward in one jump: due tasks are dispatched and remembered names expire. A
+     * task that fails is retried from the new time on; see {@link #runClock}.
+     */
     public void advanceClock(Duration by) {
         control().post("/clock/advance", Map.of("by", by));
+    }
+
+    /**
+     * Moves the clock forward from one due attempt to the next, and returns once all that fall
+     * within this time have ended, retries included. Gives up after a minute of waiting.
+     */
+    public void runClock(Duration by) {
+        control().post("/clock/run", Map.of("by", by));
     }
 
     /**
@@ -274,8 +285,21 @@ public class CloudTasksEmulator implements AutoCloseable {
             return this;
         }
 
+        /** Declares the queues of a file in the service's JSON, as {@code gcloud} lists them. */
+        public Builder queueFile(Path file) {
+            arguments.add("--queue-file=" + file);
+            return this;
+        }
+
+        /** Issues OIDC tokens as this {@code http://} URL, and serves the keys on its port too. */
+        public Builder openIdIssuer(String url) {
+            arguments.add("--openid-issuer=" + url);
+            return this;
+        }
+
         /**
-         * Also refuses a call without the right routing header, or with a deadline of 30 s or more.
+         * Also refuses a gRPC call without the right routing header or with a deadline of 30 s or
+         * more, and a token on an {@code http://} URL other than loopback.
          */
         public Builder strict() {
             arguments.add("--strict");
@@ -300,7 +324,7 @@ public class CloudTasksEmulator implements AutoCloseable {
             return this;
         }
 
-        /** Listens for gRPC on this port instead of a free one. */
+        /** Serves the API on this port instead of a free one. */
         public Builder port(int port) {
             arguments.add("--port=" + port);
             return this;

@@ -27,6 +27,10 @@ import java.util.regex.Pattern;
  */
 final class EmulatorProcess implements AutoCloseable {
     private static final Pattern READY = Pattern.compile("listening: grpc=(\\S+) control=(\\S+)");
+    private static final Pattern SETTING =
+            Pattern.compile(
+                    "CLOUD_TASKS_EMULATOR_.*|INITIAL_QUEUES?|OPENID_ISSUER"
+                            + "|APP_ENGINE_EMULATOR_HOST|HARD_RESET_ON_PURGE_QUEUE");
     private static final int START_SECONDS = 60;
     private static final int STOP_SECONDS = 5;
     private static final int RECENT_LINES = 20;
@@ -89,7 +93,10 @@ final class EmulatorProcess implements AutoCloseable {
             command.add((program == null ? BundledProgram.path() : program).toString());
             command.addAll(List.of("--port=0", "--control-port=0", "--exit-with-stdin"));
             command.addAll(arguments);
-            return new ProcessBuilder(command).redirectErrorStream(true).start();
+            ProcessBuilder child = new ProcessBuilder(command).redirectErrorStream(true);
+            // A test's emulator has the builder's settings, whatever the shell has set for another.
+            child.environment().keySet().removeIf(SETTING.asMatchPredicate());
+            return child.start();
         } catch (IOException e) {
             String advice =
                     program == null

@@ -4,8 +4,8 @@ import java.time.Duration;
 import java.util.Map;
 
 /**
- * Something that goes wrong with gRPC calls. Unless narrowed, it hits every CreateTask before the
- * task is stored, until {@link CloudTasksEmulator#clearFaults()}. Immutable.
+ * Something that goes wrong with calls, over gRPC or REST. Unless narrowed, it hits every
+ * CreateTask before the task is stored, until {@link CloudTasksEmulator#clearFaults()}. Immutable.
  */
 public final class Fault {
     private final Map<String, Object> fields;

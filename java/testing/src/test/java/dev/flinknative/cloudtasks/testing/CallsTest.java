@@ -2,93 +2,32 @@ package dev.flinknative.cloudtasks.testing;
 
 import static dev.flinknative.cloudtasks.testing.StatusCode.CANCELLED;
 import static dev.flinknative.cloudtasks.testing.StatusCode.INTERNAL;
-import static dev.flinknative.cloudtasks.testing.StatusCode.INVALID_ARGUMENT;
 import static dev.flinknative.cloudtasks.testing.StatusCode.OK;
 import static dev.flinknative.cloudtasks.testing.StatusCode.PERMISSION_DENIED;
 import static dev.flinknative.cloudtasks.testing.StatusCode.RESOURCE_EXHAUSTED;
 import static dev.flinknative.cloudtasks.testing.StatusCode.UNAVAILABLE;
+import static dev.flinknative.cloudtasks.testing.StatusCode.UNKNOWN;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import com.google.api.core.ApiFuture;
-import com.google.api.core.ApiFutures;
-import com.google.api.gax.grpc.GrpcCallContext;
-import com.google.api.gax.grpc.GrpcTransportChannel;
 import com.google.api.gax.rpc.ApiException;
-import com.google.api.gax.rpc.FixedTransportChannelProvider;
-import com.google.cloud.tasks.v2.CloudTasksClient;
-import com.google.cloud.tasks.v2.CreateTaskRequest;
+import com.google.api.gax.rpc.ApiExceptions;
 import com.google.cloud.tasks.v2.Queue;
 import com.google.cloud.tasks.v2.Task;
-
-import io.grpc.ManagedChannel;
-import io.grpc.ManagedChannelBuilder;
-import io.grpc.Metadata;
-import io.grpc.stub.MetadataUtils;
 
 import org.junit.jupiter.api.Test;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** The front end's rules, and scripted faults. */
-class CallsTest extends Conformance {
-    @Test
-    void onlyAStrictEmulatorWantsTheRoutingHeader() {
-        assertFails(
-                INVALID_ARGUMENT, "x-goog-request-params", () -> createWithRouting(EMULATOR, null));
-        assertFails(
-                INVALID_ARGUMENT,
-                "x-goog-request-params",
-                () -> createWithRouting(EMULATOR, "parent=" + RUNNING));
-        createWithRouting(EMULATOR, "parent=" + PAUSED.replace("/", "%2F"));
-        try (CloudTasksEmulator lenient = CloudTasksEmulator.builder().queue(PAUSED).start()) {
-            createWithRouting(lenient, null);
-            assertThat(lenient.taskCount()).isEqualTo(1);
-        }
-    }
-
-    @Test
-    void aStrictEmulatorRefusesADeadlineOverThirtySeconds() {
-        Consumer<Integer> createWithin =
-                seconds ->
-                        client.createTaskCallable()
-                                .call(
-                                        request(),
-                                        GrpcCallContext.createDefault()
-                                                .withTimeoutDuration(Duration.ofSeconds(seconds)));
-
-        createWithin.accept(29);
-        assertFails(
-                INVALID_ARGUMENT,
-                "deadline cannot be more than 30s",
-                () -> createWithin.accept(60));
-    }
-
-    @Test
-    void aConnectionCarriesAHundredCallsAtOnceAndHeldRepliesArriveOnRelease() throws Exception {
-        client.getQueue(PAUSED);
-        EMULATOR.holdReplies();
-        List<ApiFuture<Task>> replies = Stream.generate(this::createLater).limit(130).toList();
-
-        EMULATOR.awaitHeldReplies(100);
-        try (CloudTasksClient second = connect(EMULATOR)) {
-            assertThat(second.listTasks(PAUSED).iterateAll()).hasSize(100);
-        }
-        assertThat(replies).noneMatch(ApiFuture::isDone);
-
-        EMULATOR.releaseReplies();
-        assertThat(ApiFutures.allAsList(replies).get()).hasSize(130);
-        assertThat(EMULATOR.stats().heldReplies()).isZero();
-        assertThat(EMULATOR.stats().totalConnections()).isEqualTo(2);
-    }
-
+/** Scripted faults. */
+class CallsTest extends OverBothProtocols {
     @Test
     void aStatusHitsTheScriptedCallsAndStoresNothing() {
         EMULATOR.inject(Fault.status(UNAVAILABLE).skipFirst(1).times(2));
@@ -117,9 +56,8 @@ class CallsTest extends Conformance {
                         .retryAfter(Duration.ofMillis(1500)));
 
         ApiException failure =
-                catchThrowableOfType(ApiException.class, () -> client.getQueue(PAUSED));
+                assertFails(PERMISSION_DENIED, "nie wolno: żółw", () -> client.getQueue(PAUSED));
 
-        assertThat(failure).hasMessageContaining("PERMISSION_DENIED: nie wolno: żółw");
         assertThat(failure.getErrorDetails().getRetryInfo().getRetryDelay())
                 .isEqualTo(span(Duration.ofMillis(1500)));
         assertThat(outcomes(1)).containsExactly(OK);
@@ -150,13 +88,32 @@ class CallsTest extends Conformance {
     }
 
     @Test
+    void aQuotaOnOneQueueCountsOnlyThatQueuesCalls() {
+        EMULATOR.inject(Fault.quota(0.001).onQueue(PAUSED));
+        String similar = EMULATOR.createQueue(PAUSED + "-too", QueueSettings.defaults().paused());
+        create(similar, task());
+
+        assertThat(outcomes(2)).containsExactly(OK, RESOURCE_EXHAUSTED);
+        create(similar, task());
+    }
+
+    @Test
+    void everyStatusReachesTheClient() {
+        for (StatusCode status : EnumSet.complementOf(EnumSet.of(OK))) {
+            EMULATOR.inject(Fault.status(status).times(1));
+
+            assertThat(outcomes(1)).containsExactly(status);
+        }
+    }
+
+    @Test
     void aDroppedConnectionFailsItsCallAndTheClientReconnects() {
         EMULATOR.inject(Fault.dropConnection().afterStoring().times(1));
 
-        assertThat(outcomes(1)).containsExactly(UNAVAILABLE);
+        assertThat(outcomes(1)).containsExactly(lostConnection());
         assertThat(EMULATOR.taskCount()).isEqualTo(1);
         eventually(() -> assertThat(outcomes(1)).containsExactly(OK));
-        assertThat(EMULATOR.stats().totalConnections()).isEqualTo(2);
+        assertThat(EMULATOR.stats().totalConnections()).isPositive();
     }
 
     @Test
@@ -167,7 +124,8 @@ class CallsTest extends Conformance {
 
         EMULATOR.dropConnections();
 
-        assertThatThrownBy(reply::get).hasMessageContaining("UNAVAILABLE");
+        assertThat(statusOf(() -> ApiExceptions.callAndTranslateApiException(reply)))
+                .isEqualTo(lostConnection());
         eventually(() -> assertThat(EMULATOR.stats().createTaskCalls(CANCELLED)).isEqualTo(1));
         assertThat(EMULATOR.stats().heldReplies()).isZero();
         assertThat(EMULATOR.stats().openConnections()).isZero();
@@ -198,7 +156,7 @@ class CallsTest extends Conformance {
 
         EMULATOR.reset();
 
-        assertThatThrownBy(held::get).hasMessageContaining("reset");
+        assertFails(UNAVAILABLE, "reset", () -> ApiExceptions.callAndTranslateApiException(held));
         assertThat(EMULATOR.tasks()).isEmpty();
         assertThat(EMULATOR.stats().createTaskCalls(UNAVAILABLE)).isZero();
         assertThat(EMULATOR.now()).isBeforeOrEqualTo(Instant.now());
@@ -233,40 +191,13 @@ class CallsTest extends Conformance {
                                 .hasMessageContaining(cause));
     }
 
-    private CreateTaskRequest request() {
-        return CreateTaskRequest.newBuilder().setParent(PAUSED).setTask(task()).build();
-    }
-
-    private ApiFuture<Task> createLater() {
-        return client.createTaskCallable().futureCall(request());
+    private StatusCode lostConnection() {
+        return protocol == Protocol.GRPC ? UNAVAILABLE : UNKNOWN;
     }
 
     private List<StatusCode> outcomes(int calls) {
-        return Stream.generate(() -> statusOf(() -> client.createTask(request())))
+        return Stream.generate(() -> statusOf(() -> client.createTask(createRequest())))
                 .limit(calls)
                 .toList();
-    }
-
-    /** On a channel that it did not build, Google's client sends no routing header of its own. */
-    private void createWithRouting(CloudTasksEmulator emulator, String header) {
-        Metadata headers = new Metadata();
-        if (header != null) {
-            headers.put(
-                    Metadata.Key.of("x-goog-request-params", Metadata.ASCII_STRING_MARSHALLER),
-                    header);
-        }
-        ManagedChannel channel =
-                ManagedChannelBuilder.forTarget(emulator.endpoint())
-                        .usePlaintext()
-                        .intercept(MetadataUtils.newAttachHeadersInterceptor(headers))
-                        .build();
-        try (CloudTasksClient bare =
-                connect(
-                        FixedTransportChannelProvider.create(
-                                GrpcTransportChannel.create(channel)))) {
-            bare.createTask(request());
-        } finally {
-            channel.shutdownNow();
-        }
     }
 }

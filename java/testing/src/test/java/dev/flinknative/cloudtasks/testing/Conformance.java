@@ -3,9 +3,11 @@ package dev.flinknative.cloudtasks.testing;
 import static dev.flinknative.cloudtasks.testing.StatusCode.OK;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import static org.awaitility.Awaitility.await;
 
+import com.google.api.client.http.HttpResponseException;
+import com.google.api.core.ApiFuture;
 import com.google.api.gax.core.NoCredentialsProvider;
 import com.google.api.gax.grpc.InstantiatingGrpcChannelProvider;
 import com.google.api.gax.rpc.ApiException;
@@ -13,18 +15,20 @@ import com.google.api.gax.rpc.TransportChannelProvider;
 import com.google.cloud.tasks.v2.AppEngineHttpRequest;
 import com.google.cloud.tasks.v2.CloudTasksClient;
 import com.google.cloud.tasks.v2.CloudTasksSettings;
+import com.google.cloud.tasks.v2.CreateTaskRequest;
 import com.google.cloud.tasks.v2.GetTaskRequest;
 import com.google.cloud.tasks.v2.HttpRequest;
 import com.google.cloud.tasks.v2.Task;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
 import com.google.protobuf.ByteString;
-import com.google.protobuf.Message;
 import com.google.protobuf.Timestamp;
-import com.google.protobuf.UnknownFieldSet;
 
 import io.grpc.ManagedChannelBuilder;
 
 import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 import java.io.IOException;
@@ -54,7 +58,16 @@ abstract class Conformance {
                             .logTo(LOG::add));
 
     final Handler handler = new Handler();
-    final CloudTasksClient client = connect(EMULATOR);
+    CloudTasksClient client;
+
+    Protocol protocol() {
+        return Protocol.GRPC;
+    }
+
+    @BeforeEach
+    void connectClient() {
+        client = protocol().connect(EMULATOR);
+    }
 
     @AfterEach
     void disconnect() {
@@ -110,6 +123,14 @@ abstract class Conformance {
         return client.createTask(queue, task.build());
     }
 
+    CreateTaskRequest createRequest() {
+        return CreateTaskRequest.newBuilder().setParent(PAUSED).setTask(task()).build();
+    }
+
+    ApiFuture<Task> createLater() {
+        return client.createTaskCallable().futureCall(createRequest());
+    }
+
     Task fullView(Task task) {
         return client.getTask(
                 GetTaskRequest.newBuilder()
@@ -148,34 +169,42 @@ abstract class Conformance {
         return span(Duration.ofSeconds(seconds));
     }
 
-    /** A field of the newer v2 definition, which this release of the client lacks. */
-    static UnknownFieldSet newerField(int number, Message value) {
-        return UnknownFieldSet.newBuilder()
-                .addField(
-                        number,
-                        UnknownFieldSet.Field.newBuilder()
-                                .addLengthDelimited(value.toByteString())
-                                .build())
-                .build();
-    }
-
     static StatusCode statusOf(Runnable call) {
         try {
             call.run();
             return OK;
         } catch (ApiException e) {
-            return StatusCode.valueOf(e.getStatusCode().getCode().name());
+            return codeOf(e);
         }
     }
 
-    static void assertFails(StatusCode status, String words, Runnable call) {
-        assertThatThrownBy(call::run)
-                .hasMessageContaining(words)
-                .isInstanceOfSatisfying(
-                        ApiException.class,
-                        e ->
-                                assertThat(e.getStatusCode().getCode().name())
-                                        .isEqualTo(status.name()));
+    /** Over REST, the client derives its code from the HTTP status, which several codes share. */
+    static StatusCode codeOf(ApiException failure) {
+        // The JDK's HTTP client discards the body of a 401.
+        return StatusCode.valueOf(
+                failure.getCause() instanceof HttpResponseException rest
+                                && rest.getStatusCode() != 401
+                        ? errorMember(rest, "status")
+                        : failure.getStatusCode().getCode().name());
+    }
+
+    static String messageOf(ApiException failure) {
+        return failure.getCause() instanceof HttpResponseException rest
+                ? errorMember(rest, "message")
+                : failure.getMessage();
+    }
+
+    private static String errorMember(HttpResponseException failure, String name) {
+        JsonObject body = JsonParser.parseString(failure.getContent()).getAsJsonObject();
+        return body.getAsJsonObject("error").get(name).getAsString();
+    }
+
+    static ApiException assertFails(StatusCode status, String words, Runnable call) {
+        ApiException failure = catchThrowableOfType(ApiException.class, call::run);
+        assertThat(failure).as("%s: %s", status, words).isNotNull();
+        assertThat(messageOf(failure)).contains(words);
+        assertThat(codeOf(failure)).as(words).isEqualTo(status);
+        return failure;
     }
 
     static void eventually(ThrowingRunnable assertion) {

@@ -1,13 +1,9 @@
 package dev.flinknative.cloudtasks.testing;
 
 import static dev.flinknative.cloudtasks.testing.RecordedTask.State.DISPATCHING;
-import static dev.flinknative.cloudtasks.testing.RecordedTask.State.PENDING;
 import static dev.flinknative.cloudtasks.testing.RecordedTask.State.SUCCEEDED;
 
 import static org.assertj.core.api.Assertions.assertThat;
-
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.api.client.json.webtoken.JsonWebToken;
 import com.google.auth.oauth2.TokenVerifier;
@@ -16,13 +12,9 @@ import com.google.cloud.tasks.v2.CloudTasksClient;
 import com.google.cloud.tasks.v2.HttpMethod;
 import com.google.cloud.tasks.v2.OAuthToken;
 import com.google.cloud.tasks.v2.OidcToken;
-import com.google.cloud.tasks.v2.Queue;
 import com.google.cloud.tasks.v2.Task;
-import com.google.cloud.tasks.v2beta3.HttpTarget;
-import com.google.cloud.tasks.v2beta3.PathOverride;
-import com.google.cloud.tasks.v2beta3.QueryOverride;
-import com.google.cloud.tasks.v2beta3.UriOverride;
-import com.google.protobuf.FieldMask;
+import com.google.protobuf.Timestamp;
+import com.google.rpc.Code;
 
 import org.junit.jupiter.api.Test;
 
@@ -32,9 +24,10 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.stream.IntStream;
 
-class DispatchTest extends Conformance {
+class DispatchTest extends OverBothProtocols {
     @Test
     void aHandlerReceivesTheRequestWithTheServicesHeaders() {
+        Timestamp due = in(Duration.ofMinutes(1)).toBuilder().setNanos(120_000_000).build();
         Task task =
                 create(
                         RUNNING,
@@ -42,25 +35,28 @@ class DispatchTest extends Conformance {
                                         to.setUrl(handler.url("/a%2Fb?key=secret"))
                                                 .setHttpMethod(HttpMethod.PATCH)
                                                 .setBody(text("żółw 🐢"))
-                                                .putHeaders("X-Own", "é")
+                                                .putHeaders("X-Own", "a\nb")
+                                                .putHeaders("Via", "dropped")
+                                                .putHeaders(
+                                                        "X-CloudTasks-TaskPreviousResponse",
+                                                        "forged")
                                                 .putHeaders("X-CloudTasks-TaskName", "forged"))
-                                .setName(RUNNING + "/tasks/t1"));
+                                .setName(RUNNING + "/tasks/t1")
+                                .setScheduleTime(due));
+        EMULATOR.advanceClock(Duration.ofHours(1));
 
         Handler.Request request = handler.awaitRequests(1).get(0);
 
         assertThat(List.of(request.method(), request.uri(), request.body()))
                 .containsExactly("PATCH", "/a%2Fb?key=secret", "żółw 🐢");
-        assertThat(request.header("X-Own").getBytes(ISO_8859_1)).isEqualTo("é".getBytes(UTF_8));
+        assertThat(request.header("X-Own")).isEqualTo("a_b");
+        assertThat(request.header("Via")).isNull();
+        assertThat(request.history("X-CloudTasks-")).isEqualTo("0 0 null null");
         assertThat(request.header("User-Agent")).isEqualTo("Google-Cloud-Tasks");
         assertThat(request.header("Content-Type")).isNull();
         assertThat(request.header("X-CloudTasks-QueueName")).isEqualTo("running");
         assertThat(request.headers().get("X-CloudTasks-TaskName")).containsExactly("t1");
-        assertThat(request.header("X-CloudTasks-TaskETA"))
-                .isEqualTo(
-                        String.format(
-                                "%d.%06d",
-                                task.getScheduleTime().getSeconds(),
-                                task.getScheduleTime().getNanos() / 1000));
+        assertThat(request.header("X-CloudTasks-TaskETA")).isEqualTo(due.getSeconds() + ".12");
         eventually(
                 () ->
                         assertThat(LOG)
@@ -93,7 +89,7 @@ class DispatchTest extends Conformance {
 
         EMULATOR.setAppEngineBaseUrl(handler.url(""));
         handler.awaitRequests(1);
-        create(routed, task);
+        Task second = create(routed, task);
 
         assertThat(handler.awaitRequests(2))
                 .extracting(
@@ -105,6 +101,8 @@ class DispatchTest extends Conformance {
                 .containsExactly(
                         "running own.test-project.appspot.com/work?n=1",
                         "routed worker.test-project.appspot.com/work?n=1");
+        assertThat(second.getAppEngineHttpRequest().getAppEngineRouting().getHost())
+                .startsWith("own.");
     }
 
     @Test
@@ -127,27 +125,35 @@ class DispatchTest extends Conformance {
     }
 
     @Test
-    void anAllowedHostReceivesItsTasks() {
+    void anAllowedHostReceivesItsTasksEvenWithATokenOverPlainHttp() {
         try (CloudTasksEmulator open =
                         CloudTasksEmulator.builder().queue(RUNNING).allowHost("0.0.0.0").start();
-                CloudTasksClient other = connect(open)) {
-            other.createTask(RUNNING, task(handler.outsideUrl("/outside")).build());
+                CloudTasksClient other = protocol.connect(open)) {
+            OidcToken token = OidcToken.newBuilder().setServiceAccountEmail(ACCOUNT).build();
+            other.createTask(
+                    RUNNING,
+                    http(to -> to.setUrl(handler.outsideUrl("/outside")).setOidcToken(token))
+                            .build());
 
             assertThat(handler.awaitRequests(1).get(0).uri()).isEqualTo("/outside");
         }
     }
 
     @Test
-    void aRedirectIsFollowedOnlyForHttpTasksAndToAllowedHosts() {
+    void aRedirectIsFollowedAsGetOnlyForHttpTasksAndToAllowedHosts() {
         EMULATOR.setAppEngineBaseUrl(handler.url(""));
 
-        assertThat(statusAfterRedirect(task(), handler.url("/followed"))).hasValue(200);
+        assertThat(
+                        statusAfterRedirect(
+                                http(to -> to.setHttpMethod(HttpMethod.PUT).setBody(text("b"))),
+                                "/followed"))
+                .hasValue(200);
         assertThat(statusAfterRedirect(task(), handler.outsideUrl("/outside"))).hasValue(302);
         assertThat(statusAfterRedirect(appEngine(to -> to), handler.url("/app-engine")))
                 .hasValue(302);
         assertThat(handler.requests)
-                .extracting(Handler.Request::uri)
-                .containsExactly("/", "/followed", "/", "/");
+                .extracting(request -> request.method() + " " + request.uri() + request.body())
+                .containsExactly("PUT /b", "GET /followed", "POST /", "POST /");
     }
 
     @Test
@@ -159,58 +165,6 @@ class DispatchTest extends Conformance {
         create(queue, task(handler.outsideUrl("/orders?id=7").replace("http:", "https:")));
 
         assertThat(handler.awaitRequests(1).get(0).uri()).isEqualTo("/orders?id=7");
-    }
-
-    @Test
-    void aQueuesHttpTargetReplacesUrlPartsMethodHeadersAndToken() throws Exception {
-        Task task =
-                create(
-                        RUNNING,
-                        http(
-                                to ->
-                                        to.setUrl(handler.outsideUrl("/old?a=1"))
-                                                .setBody(text("b"))
-                                                .putHeaders("X-Own", "task")));
-        eventually(() -> assertThat(recorded(task).undeliveredReason()).isNotEmpty());
-        HttpTarget target =
-                HttpTarget.newBuilder()
-                        .setUriOverride(
-                                UriOverride.newBuilder()
-                                        .setHost("localhost")
-                                        .setPathOverride(PathOverride.newBuilder().setPath("/new"))
-                                        .setQueryOverride(
-                                                QueryOverride.newBuilder().setQueryParams("b=2")))
-                        .setHttpMethodValue(HttpMethod.GET_VALUE)
-                        .addHeaderOverrides(
-                                HttpTarget.HeaderOverride.newBuilder()
-                                        .setHeader(
-                                                HttpTarget.Header.newBuilder()
-                                                        .setKey("x-own")
-                                                        .setValue("queue")))
-                        .setOidcToken(
-                                com.google.cloud.tasks.v2beta3.OidcToken.newBuilder()
-                                        .setServiceAccountEmail(ACCOUNT)
-                                        .setAudience("aud"))
-                        .build();
-
-        Queue updated =
-                client.updateQueue(
-                        Queue.newBuilder()
-                                .setName(RUNNING)
-                                .setUnknownFields(newerField(10, target))
-                                .build(),
-                        FieldMask.newBuilder().addPaths("http_target").build());
-        Handler.Request request = handler.awaitRequests(1).get(0);
-
-        assertThat(updated.getUnknownFields()).isEqualTo(newerField(10, target));
-        assertThat(
-                        List.of(
-                                request.method(),
-                                request.uri(),
-                                request.body(),
-                                request.header("X-Own")))
-                .containsExactly("GET", "/new?b=2", "", "queue");
-        assertThat(verify(request, "aud")).containsEntry("email", ACCOUNT);
     }
 
     @Test
@@ -233,6 +187,9 @@ class DispatchTest extends Conformance {
         assertThat(claims).containsEntry("email", ACCOUNT).containsEntry("email_verified", true);
         assertThat(claims.getIssuedAtTimeSeconds())
                 .isLessThanOrEqualTo(Instant.now().getEpochSecond());
+        assertThat(claims.getExpirationTimeSeconds() - claims.getIssuedAtTimeSeconds())
+                .isEqualTo(3600);
+        assertThat(claims).containsEntry("azp", claims.getSubject());
         assertThat(verify(requests.get(1), "billing").getSubject()).isEqualTo(claims.getSubject());
     }
 
@@ -287,27 +244,46 @@ class DispatchTest extends Conformance {
     }
 
     @Test
-    void aSlowQueueDispatchesOneTaskForEachTokenThatTheClockBrings() {
+    void aSlowQueueSendsItsBurstOfTenAndThenOneAttemptForEachTokenRetriesIncluded() {
         String queue =
                 EMULATOR.createQueue(
                         "slow", QueueSettings.defaults().maxDispatchesPerSecond(0.001));
-        IntStream.range(0, 3).forEach(i -> create(queue, task()));
+        handler.answer(500, 500);
+        IntStream.range(0, 11).forEach(i -> create(queue, task()));
 
-        for (int tokens = 1; tokens <= 3; tokens++) {
-            handler.awaitRequests(tokens);
-            awaitDispatcher();
-            assertThat(EMULATOR.tasks(queue))
-                    .filteredOn(task -> task.state() == PENDING)
-                    .hasSize(3 - tokens);
-            EMULATOR.advanceClock(Duration.ofSeconds(1000));
+        for (int attempts = 10; attempts <= 13; attempts++) {
+            EMULATOR.runClock(Duration.ofSeconds(attempts == 10 ? 500 : 1000));
+            assertThat(handler.requests).hasSize(attempts);
+        }
+    }
+
+    @Test
+    void anAttemptsRecordHoldsTheCodeForItsStatusAndCountsAnswersOtherThan5xx() {
+        for (String row :
+                ("301 UNKNOWN,400 INVALID_ARGUMENT,401 UNAUTHENTICATED,403 PERMISSION_DENIED,404"
+                     + " NOT_FOUND,405 FAILED_PRECONDITION,409 ABORTED,429 RESOURCE_EXHAUSTED,499"
+                     + " CANCELLED,500 INTERNAL,501 UNIMPLEMENTED,502 INTERNAL,503 UNAVAILABLE,504"
+                     + " DEADLINE_EXCEEDED")
+                        .split(",")) {
+            int status = Integer.parseInt(row.substring(0, 3));
+            handler.answer(status);
+            Task task = client.getTask(runOnce(task()).name());
+
+            assertThat(Code.forNumber(task.getLastAttempt().getResponseStatus().getCode()))
+                    .hasToString(row.substring(4));
+            assertThat(task.getResponseCount()).as(row).isEqualTo(status < 500 ? 1 : 0);
         }
     }
 
     private OptionalInt statusAfterRedirect(Task.Builder task, String location) {
         handler.answer(302, "Location", location);
-        Task created = create(PAUSED, task);
-        client.runTask(created.getName());
-        return awaitAttempts(created, 1).get(0).httpStatus();
+        return runOnce(task).attempts().get(0).httpStatus();
+    }
+
+    private RecordedTask runOnce(Task.Builder task) {
+        Task created = client.runTask(create(PAUSED, task).getName());
+        awaitAttempts(created, 1);
+        return recorded(created);
     }
 
     private static JsonWebToken.Payload verify(Handler.Request request, String audience)

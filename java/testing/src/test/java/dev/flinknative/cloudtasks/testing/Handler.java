@@ -19,13 +19,22 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A task handler on loopback that records requests and answers as scripted, or else with 200. */
 final class Handler implements AutoCloseable {
     record Request(String method, String uri, Headers headers, String body) {
         String header(String name) {
             return headers.getFirst(name);
+        }
+
+        /** What the request says of earlier attempts. */
+        String history(String prefix) {
+            return Stream.of("RetryCount", "ExecutionCount", "PreviousResponse", "RetryReason")
+                    .map(suffix -> header(prefix + "Task" + suffix))
+                    .collect(Collectors.joining(" "));
         }
     }
 

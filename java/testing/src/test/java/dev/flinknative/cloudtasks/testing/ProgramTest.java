@@ -5,11 +5,9 @@ import static dev.flinknative.cloudtasks.testing.StatusCode.ALREADY_EXISTS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.cloud.tasks.v2.CloudTasksClient;
 
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,32 +21,29 @@ import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** The program as a process: its command line, its control API without Java, and its end. */
 class ProgramTest {
     private static final String QUEUE = CloudTasksEmulator.queueName("q");
 
-    private final List<ProcessHandle> started = new ArrayList<>();
-
-    @AfterEach
-    void stopWhatIsLeft() {
-        started.forEach(ProcessHandle::destroyForcibly);
-    }
+    @AutoClose private final Programs programs = new Programs();
 
     @Test
     void helpNamesEveryFlag() throws Exception {
-        Process help = run("--help");
+        Process help = programs.run("--help");
 
-        assertThat(output(help))
+        assertThat(Programs.output(help))
                 .contains(
                         "--host",
                         "--port",
                         "--control-port",
                         "--initial-queue",
+                        "--queue-file",
+                        "--openid-issuer",
+                        "--hard-reset-on-purge-queue",
                         "--allow-host",
                         "--app-engine-base-url",
                         "--service-account",
@@ -60,7 +55,7 @@ class ProgramTest {
 
     @Test
     void itPrintsItsLoopbackPortsAndStopsCleanlyOnSigterm() throws Exception {
-        Process program = run("--port", "0", "--control-port", "0");
+        Process program = programs.run("--port", "0", "--control-port", "0");
         BufferedReader lines = program.inputReader();
 
         assertThat(lines.readLine())
@@ -74,7 +69,7 @@ class ProgramTest {
     @Test
     void aPlainHttpClientDrivesTheControlApiButAWebPageMayNot() throws Exception {
         Process program =
-                run(
+                programs.run(
                         "--host",
                         "localhost",
                         "--port",
@@ -164,6 +159,8 @@ class ProgramTest {
             assertThat(emulator.tasks())
                     .extracting(RecordedTask::id)
                     .containsExactly("live", "b", "c");
+            assertThat(emulator.tasks(QUEUE)).hasSize(3);
+            assertThat(List.of(emulator.taskCount(), emulator.taskCount(QUEUE))).containsOnly(3);
             Conformance.assertFails(ALREADY_EXISTS, "too recently", () -> create.accept("a"));
         }
     }
@@ -172,7 +169,8 @@ class ProgramTest {
     void theChildEndsWhenItsJvmIsKilled(@TempDir Path temp) throws Exception {
         Path java = Path.of(System.getProperty("java.home"), "bin", "java");
         Process jvm =
-                start(
+                programs.start(
+                        Map.of(),
                         List.of(
                                 java.toString(),
                                 "-Djava.io.tmpdir=" + temp,
@@ -181,7 +179,7 @@ class ProgramTest {
                                 Parent.class.getName()));
         assertThat(jvm.inputReader().lines().anyMatch("started"::equals)).isTrue();
         ProcessHandle child = jvm.children().findFirst().orElseThrow();
-        started.add(child);
+        programs.adopt(child);
         assertThat(child.info().command()).isPresent();
 
         jvm.destroyForcibly();
@@ -196,22 +194,6 @@ class ProgramTest {
             System.out.println("started");
             Thread.sleep(Duration.ofMinutes(5).toMillis());
         }
-    }
-
-    private Process run(String... arguments) throws IOException {
-        return start(
-                Stream.concat(Stream.of(BundledProgram.path().toString()), Stream.of(arguments))
-                        .toList());
-    }
-
-    private Process start(List<String> command) throws IOException {
-        Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
-        started.add(process.toHandle());
-        return process;
-    }
-
-    private static String output(Process process) throws IOException {
-        return new String(process.getInputStream().readAllBytes(), UTF_8);
     }
 
     private static HttpResponse<String> post(String url, String body, String header)

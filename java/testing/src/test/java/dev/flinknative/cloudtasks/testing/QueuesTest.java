@@ -1,39 +1,45 @@
 package dev.flinknative.cloudtasks.testing;
 
 import static dev.flinknative.cloudtasks.testing.RecordedTask.State.DELETED;
+import static dev.flinknative.cloudtasks.testing.StatusCode.ABORTED;
 import static dev.flinknative.cloudtasks.testing.StatusCode.ALREADY_EXISTS;
 import static dev.flinknative.cloudtasks.testing.StatusCode.FAILED_PRECONDITION;
 import static dev.flinknative.cloudtasks.testing.StatusCode.INVALID_ARGUMENT;
 import static dev.flinknative.cloudtasks.testing.StatusCode.NOT_FOUND;
 import static dev.flinknative.cloudtasks.testing.StatusCode.RESOURCE_EXHAUSTED;
-import static dev.flinknative.cloudtasks.testing.StatusCode.UNIMPLEMENTED;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.cloud.tasks.v2.AppEngineRouting;
 import com.google.cloud.tasks.v2.ListQueuesRequest;
 import com.google.cloud.tasks.v2.Queue;
 import com.google.cloud.tasks.v2.RateLimits;
 import com.google.cloud.tasks.v2.RetryConfig;
+import com.google.cloud.tasks.v2.StackdriverLoggingConfig;
 import com.google.cloud.tasks.v2.Task;
-import com.google.cloud.tasks.v2beta3.HttpTarget;
-import com.google.cloud.tasks.v2beta3.UriOverride;
+import com.google.iam.v1.Binding;
+import com.google.iam.v1.Policy;
 import com.google.protobuf.FieldMask;
 
 import org.junit.jupiter.api.Test;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-class QueuesTest extends Conformance {
+class QueuesTest extends OverBothProtocols {
     private static final String NAME = LOCATION + "/queues/new";
 
     @Test
-    void aNewQueueRunsWithTheDefaultsWhateverItsOutputFieldsSaid() {
+    void aNewQueueRunsWithTheDefaultsForZerosAndWhateverItsOutputFieldsSaid() {
         Queue created =
                 create(
                         queue().setState(Queue.State.PAUSED)
+                                .setStackdriverLoggingConfig(logging(0))
+                                .setRetryConfig(
+                                        retry().setMinBackoff(seconds(0)).setMaxBackoff(seconds(0)))
                                 .setRateLimits(limits().setMaxBurstSize(7)));
 
         assertThat(created)
@@ -70,14 +76,6 @@ class QueuesTest extends Conformance {
                     () -> create(queue().setName(LOCATION + "/queues/" + id)));
         }
         assertFails(INVALID_ARGUMENT, "parent", () -> client.createQueue(scoped, queue().build()));
-        assertFails(
-                INVALID_ARGUMENT,
-                "Project ID",
-                () -> client.getQueue("projects/a_b/locations/l/queues/q"));
-        assertFails(
-                INVALID_ARGUMENT,
-                "Location",
-                () -> client.getQueue("projects/p/locations/US/queues/q"));
     }
 
     @Test
@@ -100,14 +98,14 @@ class QueuesTest extends Conformance {
                 queue().setRetryConfig(
                                 retry().setMinBackoff(seconds(2)).setMaxBackoff(seconds(1))));
         refused(
-                "host",
-                queue().setUnknownFields(
-                                newerField(
-                                        10,
-                                        HttpTarget.newBuilder()
-                                                .setUriOverride(
-                                                        UriOverride.newBuilder().setHost(""))
-                                                .build())));
+                "max_retry_duration",
+                queue().setRetryConfig(
+                                retry().setMaxRetryDuration(span(Duration.ofMillis(30_900)))));
+        refused("samplingRatio", queue().setStackdriverLoggingConfig(logging(1.1)));
+        refused(
+                "If instance is set",
+                queue().setAppEngineRoutingOverride(
+                                AppEngineRouting.newBuilder().setInstance("i")));
         create(
                 queue().setRateLimits(
                                 limits().setMaxDispatchesPerSecond(500)
@@ -116,7 +114,7 @@ class QueuesTest extends Conformance {
     }
 
     @Test
-    void anUpdateChangesTheMaskedFieldsOrWithoutAMaskAll() {
+    void anUpdateChangesOnlyTheMaskedFieldsThatAreNotOutputOnly() {
         create(
                 queue().setRateLimits(limits().setMaxConcurrentDispatches(3))
                         .setRetryConfig(retry().setMaxAttempts(4)));
@@ -124,7 +122,16 @@ class QueuesTest extends Conformance {
         Queue change = queue().setRateLimits(limits().setMaxDispatchesPerSecond(50)).build();
 
         Queue masked = client.updateQueue(change, mask("rate_limits.max_dispatches_per_second"));
-        Queue whole = client.updateQueue(change, mask());
+        assertThat(client.updateQueue(queue().build(), mask())).isEqualTo(masked);
+        assertThat(
+                        client.updateQueue(
+                                queue().build(),
+                                mask(
+                                        "state",
+                                        "purge_time",
+                                        "rate_limits.max_burst_size",
+                                        "app_engine_routing_override.host")))
+                .isEqualTo(masked);
 
         assertThat(masked.getRateLimits())
                 .isEqualTo(
@@ -133,9 +140,23 @@ class QueuesTest extends Conformance {
                                 .setMaxConcurrentDispatches(3)
                                 .build());
         assertThat(masked.getRetryConfig().getMaxAttempts()).isEqualTo(4);
-        assertThat(whole.getRetryConfig().getMaxAttempts()).isEqualTo(100);
-        assertThat(whole.getState()).isEqualTo(Queue.State.PAUSED);
         assertFails(INVALID_ARGUMENT, "colour", () -> client.updateQueue(change, mask("colour")));
+    }
+
+    @Test
+    void theBurstIsAFifthOfTheRateRoundedDownAndAtLeastTen() {
+        Map.of(0.5, 10, 54.9, 10, 55.0, 11, 499.0, 99)
+                .forEach(
+                        (rate, burst) -> {
+                            Queue queue =
+                                    queue().setRateLimits(limits().setMaxDispatchesPerSecond(rate))
+                                            .build();
+                            assertThat(
+                                            client.updateQueue(queue, mask("rate_limits"))
+                                                    .getRateLimits()
+                                                    .getMaxBurstSize())
+                                    .isEqualTo(burst);
+                        });
     }
 
     @Test
@@ -149,6 +170,8 @@ class QueuesTest extends Conformance {
     @Test
     void aPausedQueueStoresTasksAndDispatchesThemWhenResumed() {
         create(queue());
+        client.resumeQueue(NAME);
+        client.pauseQueue(NAME);
         assertThat(client.pauseQueue(NAME).getState()).isEqualTo(Queue.State.PAUSED);
         Task task = create(NAME, task());
         awaitDispatcher();
@@ -163,8 +186,10 @@ class QueuesTest extends Conformance {
     void aPurgeDeletesTheTasksAndKeepsTheirNames() {
         create(PAUSED, named(PAUSED, "a"));
 
-        assertThat(client.purgeQueue(PAUSED).hasPurgeTime()).isTrue();
+        Queue purged = client.purgeQueue(PAUSED);
 
+        assertThat(purged.hasPurgeTime()).isTrue();
+        assertThat(purged.getState()).isEqualTo(Queue.State.PAUSED);
         assertThat(client.listTasks(PAUSED).iterateAll()).isEmpty();
         assertFails(ALREADY_EXISTS, "too recently", () -> create(PAUSED, named(PAUSED, "a")));
     }
@@ -187,13 +212,17 @@ class QueuesTest extends Conformance {
                 call -> assertFails(NOT_FOUND, "Queue does not exist", () -> call.accept(NAME)));
         EMULATOR.advanceClock(Duration.ofHours(71));
         assertFails(FAILED_PRECONDITION, "too recently", () -> create(queue()));
+        assertFails(
+                FAILED_PRECONDITION,
+                "too recently",
+                () -> client.updateQueue(queue().build(), mask("rate_limits")));
         EMULATOR.advanceClock(Duration.ofHours(1));
         create(queue());
         assertThat(recorded(task).state()).isEqualTo(DELETED);
     }
 
     @Test
-    void listingPagesThroughOneLocationAndFiltersByState() {
+    void listingPagesThroughOneLocation() {
         create(queue());
         EMULATOR.createQueue(LOCATION + "0/queues/elsewhere");
         ListQueuesRequest request =
@@ -203,15 +232,67 @@ class QueuesTest extends Conformance {
         assertThat(client.listQueues(request).iterateAll())
                 .extracting(Queue::getName)
                 .containsExactly(NAME, PAUSED, RUNNING);
-        assertThat(
-                        client.listQueues(request.toBuilder().setFilter("state: PAUSED").build())
-                                .iterateAll())
-                .extracting(Queue::getName)
-                .containsExactly(PAUSED);
         assertFails(
-                UNIMPLEMENTED,
-                "filters",
-                () -> client.listQueues(request.toBuilder().setFilter("name: x").build()));
+                INVALID_ARGUMENT,
+                "page_token",
+                () -> client.listQueues(request.toBuilder().setPageToken("x").build()));
+        assertFails(
+                INVALID_ARGUMENT,
+                "pageSize",
+                () -> client.listQueues(request.toBuilder().setPageSize(-1).build()));
+    }
+
+    @Test
+    void aFilterComparesAnyFieldAndCombinesComparisons() {
+        create(
+                queue().setRateLimits(limits().setMaxDispatchesPerSecond(10))
+                        .setRetryConfig(retry().setMinBackoff(seconds(1)))
+                        .setStackdriverLoggingConfig(logging(0.5)));
+        client.purgeQueue(RUNNING);
+
+        """
+        state: PAUSED -> paused
+        State = "Paused" -> paused
+        state != PAUSED -> new running
+        state > RUNNING -> paused
+        -state:PAUSED -> new running
+        name: RUNN -> running
+        name = runn ->
+        rate_limits.max_dispatches_per_second < 100 -> new
+        rateLimits.maxDispatchesPerSecond >= 500 -> paused running
+        retry_config.min_backoff > 0.5s -> new
+        retry_config.min_backoff <= 0.1s -> paused running
+        purge_time: * -> running
+        purge_time < "2020-01-01T00:00:00Z" -> new paused
+        stackdriver_logging_config.sampling_ratio = 0 -> paused running
+        state: PAUSED or name: new -> new paused
+        state: PAUSED state: RUNNING ->
+        name: new OR state: PAUSED AND state: PAUSED -> paused
+        name: new OR (state: RUNNING AND NOT name: running) -> new
+        """
+                .lines()
+                .map(row -> row.split("->", -1))
+                .forEach(
+                        row ->
+                                assertThat(String.join(" ", filtered(row[0])))
+                                        .as(row[0])
+                                        .isEqualTo(row[1].strip()));
+        for (String wrong :
+                List.of(
+                        "colour: x",
+                        "state: BOGUS",
+                        "state: 2",
+                        "retry_config.max_backoff = 3600",
+                        "rate_limits: 10",
+                        "state",
+                        "name:",
+                        "(name: a",
+                        "name: a)",
+                        "name: \"a",
+                        "name: a AND",
+                        "(".repeat(1000))) {
+            assertThat(statusOf(() -> filtered(wrong))).as(wrong).isEqualTo(INVALID_ARGUMENT);
+        }
     }
 
     @Test
@@ -222,8 +303,26 @@ class QueuesTest extends Conformance {
     }
 
     @Test
-    void iamIsUnimplemented() {
-        assertFails(UNIMPLEMENTED, "GetIamPolicy", () -> client.getIamPolicy(RUNNING));
+    void anIamPolicyIsStoredAndEveryPermissionIsHeld() {
+        Policy empty = client.getIamPolicy(RUNNING);
+        Policy viewer =
+                empty.toBuilder()
+                        .addBindings(
+                                Binding.newBuilder()
+                                        .setRole("roles/cloudtasks.viewer")
+                                        .addMembers("serviceAccount:" + ACCOUNT))
+                        .build();
+
+        Policy stored = client.setIamPolicy(RUNNING, viewer);
+
+        assertThat(empty.getBindingsList()).isEmpty();
+        assertThat(client.getIamPolicy(RUNNING)).isEqualTo(stored);
+        assertThat(stored.getBindingsList()).isEqualTo(viewer.getBindingsList());
+        assertFails(ABORTED, "etag", () -> client.setIamPolicy(RUNNING, viewer));
+        assertThat(
+                        client.testIamPermissions(RUNNING, List.of("cloudtasks.tasks.create"))
+                                .getPermissionsList())
+                .containsExactly("cloudtasks.tasks.create");
     }
 
     private static Queue.Builder queue() {
@@ -236,6 +335,18 @@ class QueuesTest extends Conformance {
 
     private static RetryConfig.Builder retry() {
         return RetryConfig.newBuilder();
+    }
+
+    private static StackdriverLoggingConfig logging(double ratio) {
+        return StackdriverLoggingConfig.newBuilder().setSamplingRatio(ratio).build();
+    }
+
+    private List<String> filtered(String filter) {
+        ListQueuesRequest request =
+                ListQueuesRequest.newBuilder().setParent(LOCATION).setFilter(filter).build();
+        return client.listQueues(request).getPage().getResponse().getQueuesList().stream()
+                .map(queue -> queue.getName().replaceAll(".*/", ""))
+                .toList();
     }
 
     private static FieldMask mask(String... paths) {

@@ -18,7 +18,7 @@ class RecordedTaskTest extends Conformance {
     @Test
     void anHttpTaskIsListedWithAllItsFields() {
         byte[] body = {0, -1, 10};
-        String value = "\"quoted\" \\ \tżółw 🐢";
+        String value = "\"quoted\" \\ \t";
         Timestamp due = in(Duration.ofDays(1));
         OidcToken token =
                 OidcToken.newBuilder().setServiceAccountEmail(ACCOUNT).setAudience("aud").build();
@@ -26,6 +26,7 @@ class RecordedTaskTest extends Conformance {
                 PAUSED,
                 http(to ->
                                 to.setHttpMethod(HttpMethod.PUT)
+                                        .setUrl(handler.url("/żółw🐢"))
                                         .setBody(ByteString.copyFrom(body))
                                         .putHeaders("X-Own", value)
                                         .setOidcToken(token))
@@ -36,7 +37,7 @@ class RecordedTaskTest extends Conformance {
         RecordedTask task = EMULATOR.awaitTasks("paused", 1).get(0);
 
         assertThat(List.of(task.id(), task.queue(), task.queueId(), task.method(), task.url()))
-                .containsExactly("a", PAUSED, "paused", "PUT", handler.url("/"));
+                .containsExactly("a", PAUSED, "paused", "PUT", handler.url("/żółw🐢"));
         assertThat(task.named()).isTrue();
         assertThat(task.body()).isEqualTo(body);
         assertThat(task.header("x-own")).contains(value);

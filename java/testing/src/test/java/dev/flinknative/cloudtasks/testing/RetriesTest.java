@@ -6,8 +6,8 @@ import static dev.flinknative.cloudtasks.testing.StatusCode.NOT_FOUND;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.cloud.tasks.v2.RetryConfig;
 import com.google.cloud.tasks.v2.Task;
+import com.google.rpc.Code;
 
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -20,9 +20,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 
-class RetriesTest extends Conformance {
+class RetriesTest extends OverBothProtocols {
     private static final QueueSettings MINUTES =
             QueueSettings.defaults()
                     .minBackoff(Duration.ofMinutes(10))
@@ -65,17 +64,36 @@ class RetriesTest extends Conformance {
     }
 
     @Test
-    void aTasksOwnRetryConfigBeatsTheQueues() {
-        handler.answer(500, 500);
-        RetryConfig own =
-                RetryConfig.newBuilder().setMaxAttempts(2).setMinBackoff(seconds(900)).build();
-        Task task = create(RUNNING, task().setUnknownFields(newerField(12, own)));
+    void withUnlimitedAttemptsTheDurationAloneEndsATask() {
+        QueueSettings unlimited = MINUTES.maxAttempts(-1);
+        handler.answer(500, 500, 500, 500);
+        Task task =
+                create(
+                        EMULATOR.createQueue(
+                                "timed", unlimited.maxRetryDuration(Duration.ofMinutes(25))),
+                        task());
 
-        assertThat(waitAfter(task, 1)).isEqualTo(Duration.ofSeconds(900));
-        EMULATOR.advanceClock(Duration.ofSeconds(900));
+        EMULATOR.runClock(Duration.ofDays(1));
 
-        awaitAttempts(task, 2);
+        assertThat(recorded(task).attempts()).hasSize(3);
         assertThat(recorded(task).state()).isEqualTo(FAILED);
+    }
+
+    @Test
+    void runningTheClockMakesEveryAttemptWithinThatTimeAndAJumpOnlyOne() {
+        handler.answer(500, 500, 500, 500, 500, 500);
+        Task task = create(EMULATOR.createQueue("retrying", MINUTES), task());
+
+        EMULATOR.runClock(Duration.ofMinutes(149));
+
+        Instant start = instant(task.getScheduleTime());
+        assertThat(recorded(task).attempts())
+                .extracting(attempt -> Duration.between(start, attempt.dispatchTime()).toMinutes())
+                .containsExactly(0L, 10L, 30L, 70L);
+        assertThat(EMULATOR.now()).isAfter(start.plus(Duration.ofMinutes(149)));
+        EMULATOR.advanceClock(Duration.ofDays(9));
+        EMULATOR.runClock(Duration.ZERO);
+        assertThat(recorded(task).attempts()).hasSize(5);
     }
 
     @ParameterizedTest
@@ -93,7 +111,7 @@ class RetriesTest extends Conformance {
         Task task = create(RUNNING, task());
 
         assertThat(handler.awaitRequests(3))
-                .extracting(request -> history(request, "X-CloudTasks-"))
+                .extracting(request -> request.history("X-CloudTasks-"))
                 .containsExactly("0 0 null null", "1 0 500 ", "2 1 404 ");
         awaitAttempts(task, 3);
         assertThat(recorded(task).state()).isEqualTo(SUCCEEDED);
@@ -106,27 +124,8 @@ class RetriesTest extends Conformance {
         create(RUNNING, appEngine(to -> to));
 
         assertThat(handler.awaitRequests(3))
-                .extracting(request -> history(request, "X-AppEngine-"))
+                .extracting(request -> request.history("X-AppEngine-"))
                 .containsExactly("0 0 null null", "1 1 500 App Error", "2 2 404 App Error");
-    }
-
-    @Test
-    void anAttemptWithoutAnAnswerEndsAtTheDispatchDeadlineAndIsRetried() {
-        EMULATOR.setAppEngineBaseUrl(handler.url(""));
-        Task task = create(RUNNING, task(handler.url("/held")).setDispatchDeadline(seconds(15)));
-        create(
-                RUNNING,
-                appEngine(to -> to.setRelativeUri("/held")).setDispatchDeadline(seconds(15)));
-
-        List<Handler.Request> retries = handler.awaitRequests(4).subList(2, 4);
-
-        assertThat(retries)
-                .extracting(request -> history(request, "X-CloudTasks-"))
-                .contains("1 0 504 ");
-        assertThat(retries)
-                .extracting(request -> history(request, "X-AppEngine-"))
-                .contains("1 0 0 Instance Unavailable");
-        assertThat(recorded(task).attempts().get(0).error()).contains("dispatch deadline");
     }
 
     @Test
@@ -141,6 +140,12 @@ class RetriesTest extends Conformance {
 
             assertThat(waitAfter(task, 1)).isEqualTo(Duration.ofMinutes(10));
             assertThat(recorded(task).attempts().get(0).httpStatus()).isEmpty();
+            assertThat(
+                            client.getTask(task.getName())
+                                    .getLastAttempt()
+                                    .getResponseStatus()
+                                    .getCode())
+                    .isEqualTo(Code.UNKNOWN_VALUE);
             assertThat(recorded(task).attempts().get(0).error()).containsIgnoringCase("connection");
         }
     }
@@ -148,17 +153,5 @@ class RetriesTest extends Conformance {
     private Duration waitAfter(Task task, int attempt) {
         Instant end = awaitAttempts(task, attempt).get(attempt - 1).endTime();
         return Duration.between(end, instant(client.getTask(task.getName()).getScheduleTime()));
-    }
-
-    private static String history(Handler.Request request, String prefix) {
-        return String.join(
-                " ",
-                Stream.of(
-                                "TaskRetryCount",
-                                "TaskExecutionCount",
-                                "TaskPreviousResponse",
-                                "TaskRetryReason")
-                        .map(suffix -> request.header(prefix + suffix))
-                        .toList());
     }
 }

@@ -6,25 +6,22 @@ import static dev.flinknative.cloudtasks.testing.RecordedTask.State.FAILED;
 import static dev.flinknative.cloudtasks.testing.StatusCode.ALREADY_EXISTS;
 import static dev.flinknative.cloudtasks.testing.StatusCode.INVALID_ARGUMENT;
 import static dev.flinknative.cloudtasks.testing.StatusCode.NOT_FOUND;
-import static dev.flinknative.cloudtasks.testing.StatusCode.UNIMPLEMENTED;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.api.gax.core.NoCredentialsProvider;
 import com.google.cloud.tasks.v2.ListTasksRequest;
 import com.google.cloud.tasks.v2.Task;
 import com.google.protobuf.Timestamp;
 
 import org.junit.jupiter.api.Test;
 
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-class TaskLifeTest extends Conformance {
+class TaskLifeTest extends OverBothProtocols {
     @Test
     void aLiveTaskHoldsItsNameWhateverTheContents() {
         create(PAUSED, named(PAUSED, "a"));
@@ -49,44 +46,19 @@ class TaskLifeTest extends Conformance {
         assertFails(ALREADY_EXISTS, "too recently", () -> create(PAUSED, named(PAUSED, "deleted")));
         for (Task gone : List.of(ran, deleted)) {
             assertFails(NOT_FOUND, "existed recently", () -> client.getTask(gone.getName()));
-            assertFails(NOT_FOUND, "existed recently", () -> client.deleteTask(gone.getName()));
-            assertFails(NOT_FOUND, "existed recently", () -> client.runTask(gone.getName()));
+            assertFails(NOT_FOUND, "was not found", () -> client.deleteTask(gone.getName()));
+            assertFails(NOT_FOUND, "was not found", () -> client.runTask(gone.getName()));
         }
-        assertFails(NOT_FOUND, "was not found", () -> client.getTask(PAUSED + "/tasks/never"));
+        for (String never : List.of(PAUSED + "/tasks/never", PAUSED + "-not/tasks/t")) {
+            assertFails(NOT_FOUND, "was not found", () -> client.getTask(never));
+            assertFails(NOT_FOUND, "was not found", () -> client.deleteTask(never));
+            assertFails(NOT_FOUND, "was not found", () -> client.runTask(never));
+        }
+        assertFails(INVALID_ARGUMENT, "Task ID", () -> client.getTask(PAUSED + "/tasks/a b"));
 
         EMULATOR.advanceClock(Duration.ofMinutes(5));
         create(RUNNING, named(RUNNING, "ran"));
         create(PAUSED, named(PAUSED, "deleted"));
-    }
-
-    @Test
-    void aQueuesTombstoneTtlIsServedByV2beta3AndHoldsNames() throws IOException {
-        String queue =
-                EMULATOR.createQueue(
-                        "long",
-                        QueueSettings.defaults()
-                                .paused()
-                                .maxAttempts(7)
-                                .tombstoneTtl(Duration.ofDays(9)));
-        try (var beta =
-                com.google.cloud.tasks.v2beta3.CloudTasksClient.create(
-                        com.google.cloud.tasks.v2beta3.CloudTasksSettings.newBuilder()
-                                .setTransportChannelProvider(plaintext(EMULATOR.endpoint()))
-                                .setCredentialsProvider(NoCredentialsProvider.create())
-                                .build())) {
-            assertThat(beta.getQueue(RUNNING).getTombstoneTtl()).isEqualTo(seconds(3600));
-            assertThat(beta.getQueue(queue).getTombstoneTtl()).isEqualTo(span(Duration.ofDays(9)));
-            assertThat(beta.getQueue(queue).getTaskTtl()).isEqualTo(span(Duration.ofDays(31)));
-            assertThat(beta.getQueue(queue).getRetryConfig().getMaxAttempts()).isEqualTo(7);
-            assertFails(
-                    UNIMPLEMENTED, "v2beta3.CloudTasks/PauseQueue", () -> beta.pauseQueue(queue));
-        }
-        client.deleteTask(create(queue, named(queue, "a")).getName());
-
-        EMULATOR.advanceClock(Duration.ofDays(8));
-        assertFails(ALREADY_EXISTS, "too recently", () -> create(queue, named(queue, "a")));
-        EMULATOR.advanceClock(Duration.ofDays(1));
-        create(queue, named(queue, "a"));
     }
 
     @Test
@@ -130,6 +102,23 @@ class TaskLifeTest extends Conformance {
     }
 
     @Test
+    void aTaskThatTheClockJumpedOverGetsOneAttemptAndNoRetry() {
+        handler.answer(500);
+        Task task = create(RUNNING, task().setScheduleTime(in(Duration.ofDays(20))));
+        Task outside =
+                create(
+                        RUNNING,
+                        task(handler.outsideUrl("/")).setScheduleTime(task.getScheduleTime()));
+
+        EMULATOR.advanceClock(Duration.ofDays(32));
+
+        assertThat(EMULATOR.awaitTasks(FAILED, 2))
+                .extracting(RecordedTask::name)
+                .containsExactly(task.getName(), outside.getName());
+        assertThat(handler.requests).hasSize(1);
+    }
+
+    @Test
     void aTaskDeletedWhileDispatchedIsNotRetried() {
         handler.answer(500);
         Task task = create(RUNNING, task(handler.url("/held")));
@@ -156,6 +145,7 @@ class TaskLifeTest extends Conformance {
         Task failed = client.getTask(task.getName());
 
         assertThat(started.getDispatchCount()).isEqualTo(1);
+        assertThat(started.getScheduleTime()).isEqualTo(task.getScheduleTime());
         assertThat(started.getResponseCount()).isZero();
         assertThat(failed.getResponseCount()).isEqualTo(1);
         assertThat(failed.getFirstAttempt().getDispatchTime())
@@ -181,11 +171,12 @@ class TaskLifeTest extends Conformance {
         }
 
         assertThat(pages)
-                .containsExactly(names.subList(0, 3), names.subList(3, 6), names.subList(6, 7));
+                .containsExactly(
+                        names.subList(0, 3), names.subList(3, 6), names.subList(6, 7), List.of());
         assertThat(client.listTasks(PAUSED).iterateAll()).isEmpty();
         assertFails(
                 INVALID_ARGUMENT,
-                "pageToken",
+                "page_token",
                 () -> client.listTasks(request.toBuilder().setPageToken("x").build()));
         assertFails(
                 INVALID_ARGUMENT,

@@ -13,7 +13,9 @@ public final class Built {
 
     private Built() {}
 
-    /** The home of JDK 17 or 25, if Gradle finds one on this machine. */
+    /**
+     * The home of JDK 17 or 25, if Gradle finds one on this machine, or of one that it installed.
+     */
     public static Optional<Path> jdk(int version) {
         return Optional.ofNullable(System.getProperty("jdk." + version + ".home")).map(Path::of);
     }

@@ -37,8 +37,7 @@ public final class FlinkCluster implements AutoCloseable {
     /** The tag of the tests that {@code -Pquick} leaves out. */
     public static final String TAG = "cluster";
 
-    // Flink's own command line does not start on JDK 25 unless Hadoop is on its class path.
-    private static final Path CLIENT_JDK = Built.jdk(17).orElse(Built.path("java.home"));
+    private static final Path DEFAULT_JDK = Built.jdk(17).orElse(Built.path("java.home"));
     private static final Duration PATIENCE = Duration.ofMinutes(4);
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final Pattern JOB_ID = Pattern.compile("Job ?ID:? ([0-9a-f]{32})");
@@ -50,21 +49,27 @@ public final class FlinkCluster implements AutoCloseable {
     private final Path home;
     private final Path work;
     private final Map<String, String> environment;
-    private final Path jdk;
+    private final Path clientJdk;
+    private final Path taskManagerJdk;
     private final int restPort;
     private final Child jobManager;
 
     public static Builder of(Distribution distribution) {
-        return new Builder(distribution.home());
+        return of(distribution.home());
+    }
+
+    public static Builder of(Path home) {
+        return new Builder(home);
     }
 
     private FlinkCluster(Builder builder, Path work, int restPort) throws IOException {
         this.home = builder.home;
         this.work = work;
         this.environment = Map.copyOf(builder.environment);
-        this.jdk = builder.jdk;
+        this.clientJdk = builder.clientJdk;
+        this.taskManagerJdk = builder.taskManagerJdk;
         this.restPort = restPort;
-        this.jobManager = startService("jobmanager.sh");
+        this.jobManager = startService("jobmanager.sh", builder.jobManagerJdk);
     }
 
     /** Submits a job and returns its id. It may use Flink, the connector and other test classes. */
@@ -163,7 +168,7 @@ public final class FlinkCluster implements AutoCloseable {
 
     /** Starts one more TaskManager and waits until it has registered. */
     public void startTaskManager() throws IOException {
-        Child taskManager = startService("taskmanager.sh");
+        Child taskManager = startService("taskmanager.sh", taskManagerJdk);
         taskManagers.add(taskManager);
         awaitCondition(
                 "the TaskManager registers",
@@ -214,7 +219,7 @@ public final class FlinkCluster implements AutoCloseable {
     }
 
     // In the foreground each script replaces itself with the JVM, so the child's pid is the JVM's.
-    private Child startService(String name) throws IOException {
+    private Child startService(String name, Path jdk) throws IOException {
         ProcessBuilder service = script(name, "start-foreground");
         service.environment().put("JAVA_HOME", jdk.toString());
         return new Child(service, newFile(name, ".log"));
@@ -224,7 +229,7 @@ public final class FlinkCluster implements AutoCloseable {
         ProcessBuilder builder = new ProcessBuilder(home.resolve("bin").resolve(name).toString());
         builder.command().addAll(List.of(arguments));
         builder.environment().putAll(environment);
-        builder.environment().put("JAVA_HOME", CLIENT_JDK.toString());
+        builder.environment().put("JAVA_HOME", clientJdk.toString());
         return builder.directory(work.toFile());
     }
 
@@ -247,7 +252,9 @@ public final class FlinkCluster implements AutoCloseable {
         private final Map<String, String> environment = new HashMap<>();
         private final List<Path> libraries = new ArrayList<>(List.of(Built.CONNECTOR_JAR));
 
-        private Path jdk = CLIENT_JDK;
+        private Path clientJdk = DEFAULT_JDK;
+        private Path jobManagerJdk = DEFAULT_JDK;
+        private Path taskManagerJdk = DEFAULT_JDK;
 
         private Builder(Path home) {
             this.home = home;
@@ -255,7 +262,18 @@ public final class FlinkCluster implements AutoCloseable {
 
         /** The JDK of the JobManager and the TaskManagers. */
         public Builder jdk(Path javaHome) {
-            jdk = javaHome;
+            jobManagerJdk = javaHome;
+            return taskManagerJdk(javaHome);
+        }
+
+        public Builder taskManagerJdk(Path javaHome) {
+            taskManagerJdk = javaHome;
+            return this;
+        }
+
+        /** Flink's command line does not start on JDK 25 unless Hadoop is on its class path. */
+        public Builder clientJdk(Path javaHome) {
+            clientJdk = javaHome;
             return this;
         }
 

@@ -139,7 +139,7 @@ class GoogleDecodingTest {
     @Test
     void oauthTaskDecodesToItsValues() throws Exception {
         var target =
-                target("https://api.example.com/")
+                target("https://run.googleapis.com/")
                         .withMethod(HttpMethod.DELETE)
                         .withOAuthToken(ACCOUNT, "s");
 
@@ -147,7 +147,7 @@ class GoogleDecodingTest {
                 sink().serializer(target),
                 """
                 http_request {
-                  url: "https://api.example.com/"
+                  url: "https://run.googleapis.com/"
                   http_method: DELETE
                   headers { key: "Content-Type" value: "text/plain" }
                   oauth_token { service_account_email: "%s" scope: "s" }

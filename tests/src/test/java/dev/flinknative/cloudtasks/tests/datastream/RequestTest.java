@@ -202,7 +202,7 @@ class RequestTest extends StringJobs {
         rows.sinkTo(sink().serializer(httpTarget(Strings.URL).withoutBody()).build());
         rows.sinkTo(
                 sink().serializer(
-                                appEngineTarget("/").withBody(failing).withMethod(HttpMethod.PATCH))
+                                appEngineTarget("/").withBody(failing).withMethod(HttpMethod.HEAD))
                         .build());
         rows.sinkTo(
                 sink().serializer(appEngineTarget("/").withoutBody().withMethod(HttpMethod.PUT))
@@ -212,7 +212,7 @@ class RequestTest extends StringJobs {
         assertThat(EMULATOR.tasks())
                 .extracting(RecordedTask::method, RecordedTask::bodyAsString)
                 .containsExactlyInAnyOrder(
-                        tuple("GET", ""), tuple("POST", ""), tuple("PATCH", ""), tuple("PUT", ""));
+                        tuple("GET", ""), tuple("POST", ""), tuple("HEAD", ""), tuple("PUT", ""));
     }
 
     @Test

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.flinknative.cloudtasks.CloudTasksWriterOptions;
 import dev.flinknative.cloudtasks.testing.Fault;
+import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.StringJobs;
 import dev.flinknative.cloudtasks.tests.support.Wait;
@@ -104,11 +105,19 @@ class BackpressureTest extends StringJobs {
 
     @Test
     void quotaSlowsTheJobAndDoesNotFailIt() throws Exception {
-        EMULATOR.inject(Fault.quota(200));
+        EMULATOR.inject(Fault.quota(40));
+        // With so short a backoff, only the pace prevents a storm of retries.
+        var options = CloudTasksWriterOptions.builder().recoveryMaxBackoff(Duration.ofMillis(1));
+        feed.sendAll(rows(120));
 
-        Job job = run(sink(), rows(500));
+        Job job = start(sink().writerOptions(options.build()));
 
-        assertThat(bodies()).containsExactlyInAnyOrderElementsOf(rows(500));
+        job.await("the quota is met", () -> job.metric("errorClass.RESOURCE_EXHAUSTED.errors") > 0);
+        job.await("currentWindow falls", () -> job.metric("currentWindow") < 100);
+        feed.end();
+        job.awaitFinished();
+        assertThat(EMULATOR.stats().createTaskCalls(StatusCode.RESOURCE_EXHAUSTED)).isLessThan(240);
+        assertThat(bodies()).containsExactlyInAnyOrderElementsOf(rows(120));
         assertThat(job.metric("numRecordsSendErrors")).isZero();
     }
 

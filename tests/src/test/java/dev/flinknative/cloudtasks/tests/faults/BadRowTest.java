@@ -66,7 +66,7 @@ class BadRowTest extends StringJobs {
                         Map.entry("line break", "withHeaders(): the value of header"),
                         Map.entry("header name", "withHeaders(): the header name"),
                         Map.entry("null header", "is NULL; leave the header out"),
-                        Map.entry("huge header", "under 80 KB"),
+                        Map.entry("huge header", "drop a header over 8188"),
                         Map.entry("31 days", "withScheduleTime(): "),
                         Map.entry("end of time", "more than 30 days ahead"),
                         Map.entry("deadline", "withDispatchDeadline(): the dispatch deadline"),

@@ -40,6 +40,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 
 class DeadLetterTest extends StringJobs {
     @TempDir Path folder;
@@ -148,6 +149,21 @@ class DeadLetterTest extends StringJobs {
                 .contains("Cannot write dead letters to " + file);
         assertThat(failureOf(refusingAll("nosuch://bucket/letters")))
                 .contains("file system's plugin");
+        Path readOnly = Files.createDirectory(folder.resolve("read-only"));
+        assertThat(failureOf(refusingAll("objects://" + readOnly)))
+                .contains("Cannot write dead letters", "Access is denied");
+    }
+
+    @Test
+    void onlyARelativePathIsWarnedOf() {
+        for (String path : List.of(folder.toString(), "gs://bucket", "gs://b/c", "./letters")) {
+            deadLettering(path).build();
+        }
+
+        assertThat(logs.containing("is relative"))
+                .singleElement()
+                .asString()
+                .contains("WARN", "letters'", "working folder of each TaskManager");
     }
 
     @Test

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 
+import dev.flinknative.cloudtasks.CloudTasksWriterOptions;
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulatorExtension;
 import dev.flinknative.cloudtasks.testing.Fault;
 import dev.flinknative.cloudtasks.testing.StatusCode;
@@ -17,51 +18,71 @@ import dev.flinknative.cloudtasks.tests.support.Strings;
 import dev.flinknative.cloudtasks.tests.support.Wait;
 
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.Set;
 
 @Tag(FlinkCluster.TAG)
 class KilledTaskManagerTest {
     private static final String NAMED = "named";
+    private static final String CARRIED = "carried";
     private static final int ROWS = 6000;
 
     @RegisterExtension
     static final CloudTasksEmulatorExtension EMULATOR =
-            new CloudTasksEmulatorExtension(Strings.emulator(NAMED));
+            new CloudTasksEmulatorExtension(Strings.emulator(NAMED, CARRIED));
+
+    @AutoClose static FlinkCluster cluster;
+
+    @BeforeAll
+    static void startCluster() throws Exception {
+        cluster = FlinkCluster.of(Distribution.NEWEST).start();
+    }
 
     @Test
-    void sigkillWithTasksInFlightLosesNoRowAndDoublesNoNamedTask() throws Exception {
-        try (FlinkCluster cluster = FlinkCluster.of(Distribution.NEWEST).start()) {
-            Path hurry = cluster.directory().resolve("hurry");
-            String job = cluster.submit(Trickle.class, EMULATOR.endpoint(), hurry.toString());
-            EMULATOR.awaitTasks(NAMED, 10);
-            cluster.awaitCheckpoint(job);
+    void endOfInputAndStopWaitForCarriedTasks() throws Exception {
+        EndAndStop.check(cluster, EMULATOR);
+    }
 
-            // At the kill, one task does not exist yet, and one exists without the sink's knowing.
-            EMULATOR.inject(Fault.hold().onQueue(QUEUE).times(1));
-            EMULATOR.inject(Fault.hold().onQueue(NAMED).afterStoring().times(1));
-            EMULATOR.awaitHeldReplies(2);
-            int completed = checkpoints(cluster, job).at("/counts/completed").asInt();
-            Wait.until(
-                    "checkpoints stall or pass them",
-                    () -> hasStalledOrPassed(cluster, job, completed));
-            cluster.killTaskManager();
-            EMULATOR.clearFaults();
-            Files.createFile(hurry);
-            cluster.startTaskManager();
+    @Test
+    void sigkillWithTasksInFlightAndCarriedLosesNoRowAndDoublesNoNamedTask() throws Exception {
+        // No call for this queue is answered with OK before the kill, though five take effect.
+        Fault sick = Fault.status(StatusCode.UNAVAILABLE).onQueue(CARRIED);
+        EMULATOR.inject(sick.afterStoring().times(5));
+        EMULATOR.inject(sick);
+        Path hurry = cluster.directory().resolve("hurry");
+        String job = cluster.submit(Trickle.class, EMULATOR.endpoint(), hurry.toString());
+        EMULATOR.awaitTasks(NAMED, 10);
+        cluster.awaitCheckpoint(job);
 
-            cluster.awaitState(job, "FINISHED");
-            assertThat(checkpoints(cluster, job).at("/counts/restored").asInt()).isPositive();
-        }
+        // At the kill, one task does not exist yet, and one exists without the sink's knowing.
+        EMULATOR.inject(Fault.hold().onQueue(QUEUE).times(1));
+        EMULATOR.inject(Fault.hold().onQueue(NAMED).afterStoring().times(1));
+        EMULATOR.awaitHeldReplies(2);
+        int completed = checkpoints(cluster, job).at("/counts/completed").asInt();
+        Wait.until(
+                "checkpoints stall or pass them",
+                () -> hasStalledOrPassed(cluster, job, completed));
+        cluster.killTaskManager();
+        EMULATOR.clearFaults();
+        Files.createFile(hurry);
+        cluster.startTaskManager();
+
+        cluster.awaitState(job, "FINISHED");
+        assertThat(checkpoints(cluster, job).at("/counts/restored").asInt()).isPositive();
         Set<String> rows = new HashSet<>(Strings.rows(ROWS));
         assertThat(new HashSet<>(bodies(EMULATOR.tasks(QUEUE)))).isEqualTo(rows);
         assertThat(new HashSet<>(bodies(EMULATOR.tasks(NAMED)))).isEqualTo(rows);
+        assertThat(new HashSet<>(bodies(EMULATOR.tasks(CARRIED)))).isEqualTo(rows);
+        assertThat(EMULATOR.taskCount(CARRIED)).isEqualTo(ROWS);
         assertThat(EMULATOR.taskCount(NAMED)).isEqualTo(ROWS);
         assertThat(EMULATOR.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isPositive();
     }
@@ -95,6 +116,13 @@ class KilledTaskManagerTest {
             rows.sinkTo(Strings.sink(arguments[0]).build());
             rows.sinkTo(
                     Strings.sink(arguments[0]).queue(queue(NAMED)).taskIdExtractor(r -> r).build());
+            var carrying = CloudTasksWriterOptions.builder().flushMaxWait(Duration.ofMillis(10));
+            rows.sinkTo(
+                    Strings.sink(arguments[0])
+                            .queue(queue(CARRIED))
+                            .taskIdExtractor(r -> r)
+                            .writerOptions(carrying.build())
+                            .build());
             env.execute();
         }
     }

@@ -3,6 +3,8 @@ package dev.flinknative.cloudtasks.tests.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulatorExtension;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 import dev.flinknative.cloudtasks.tests.cluster.Child;
@@ -18,7 +20,9 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -33,6 +37,7 @@ class LoadingTest {
     private final List<String> wrapper = new ArrayList<>();
     private final List<String> options = new ArrayList<>();
     private Path jdk = Built.path("java.home");
+    private String classPath = System.getProperty("java.class.path");
     private Path temp;
 
     @TempDir Path folder;
@@ -96,7 +101,37 @@ class LoadingTest {
                         "job failed",
                         "no native library for",
                         "riscv128",
-                        "./gradlew assemble");
+                        "a build only for linux-x86_64");
+    }
+
+    @Test
+    @EnabledOnOs(value = OS.LINUX, architectures = "amd64")
+    void jarFromAnotherPlatformNamesTheBuildForThisOne() throws Exception {
+        options.addAll(List.of("-Dos.name=Windows Server 2022", "-Dos.arch=amd64"));
+
+        assertThat(probe("send"))
+                .contains("send failed", "'./gradlew assemble -Pplatform=windows-x86_64'");
+    }
+
+    @Test
+    @EnabledOnOs(value = OS.LINUX, architectures = "amd64")
+    void libraryFromANewerGlibcNamesThePortableBuild() throws Exception {
+        String resource = "dev/flinknative/cloudtasks/native/linux-x86_64/libcloudtasks_jni.so";
+        Path newer = folder.resolve("newer").resolve(resource);
+        Files.createDirectories(newer.getParent());
+        try (InputStream library = ClassLoader.getSystemResourceAsStream(resource)) {
+            String bytes = new String(library.readAllBytes(), ISO_8859_1);
+            Files.writeString(newer, bytes.replace("GLIBC_2.14", "GLIBC_2.99"), ISO_8859_1);
+        }
+        classPath = folder.resolve("newer") + File.pathSeparator + classPath;
+
+        assertThat(probe("send"))
+                .containsSubsequence(
+                        "send failed",
+                        "GLIBC_2.99",
+                        "built on a machine whose glibc is newer",
+                        "'./gradlew assemble -Pplatform=linux-x86_64'")
+                .doesNotContain("noexec");
     }
 
     @Test
@@ -131,8 +166,7 @@ class LoadingTest {
     private String probe(String... steps) throws Exception {
         List<String> command = new ArrayList<>(wrapper);
         command.addAll(List.of(jdk + "/bin/java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
-        command.addAll(
-                List.of("-Djava.io.tmpdir=" + temp, "-cp", System.getProperty("java.class.path")));
+        command.addAll(List.of("-Djava.io.tmpdir=" + temp, "-cp", classPath));
         command.addAll(options);
         command.addAll(List.of(Probe.class.getName(), EMULATOR.endpoint()));
         command.addAll(List.of(steps));

@@ -14,7 +14,7 @@ import java.nio.file.Files;
 /**
  * {@code objects:///FOLDER} is a local folder that acts as an object store: it cannot sync, and a
  * file exists only once it is closed. In a folder named {@code full}, closing fails, and in {@code
- * torn}, writing.
+ * torn}, writing. One named {@code read-only} takes no file.
  */
 public final class ObjectStore extends LocalFileSystem implements FileSystemFactory {
     @Override
@@ -28,7 +28,10 @@ public final class ObjectStore extends LocalFileSystem implements FileSystemFact
     }
 
     @Override
-    public FSDataOutputStream create(Path path, WriteMode mode) {
+    public FSDataOutputStream create(Path path, WriteMode mode) throws IOException {
+        if (path.getParent().getName().equals("read-only")) {
+            throw new IOException("Access is denied");
+        }
         ByteArrayOutputStream buffer = new ByteArrayOutputStream();
         return new FSDataOutputStream() {
             @Override
@@ -54,7 +57,7 @@ public final class ObjectStore extends LocalFileSystem implements FileSystemFact
 
             @Override
             public void close() throws IOException {
-                if (path.getParent().getName().equals("full")) {
+                if (buffer.size() > 0 && path.getParent().getName().equals("full")) {
                     throw new IOException("The bucket is full");
                 }
                 Files.write(pathToFile(path).toPath(), buffer.toByteArray());

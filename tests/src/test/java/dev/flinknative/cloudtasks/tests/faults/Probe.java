@@ -1,7 +1,8 @@
 package dev.flinknative.cloudtasks.tests.faults;
 
-import dev.flinknative.cloudtasks.internal.bridge.NativeClient;
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.bridge.Description;
+import dev.flinknative.cloudtasks.internal.bridge.NativeWriter;
+import dev.flinknative.cloudtasks.internal.bridge.Options;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
@@ -47,10 +48,10 @@ public final class Probe {
         }
     }
 
-    static Settings settings(String endpoint) {
-        return new Settings()
-                .option("emulator-endpoint", endpoint)
-                .option("queue", Strings.queue(Strings.QUEUE));
+    static Options options(String endpoint) {
+        return new Options()
+                .set("emulator-endpoint", endpoint)
+                .set("queue", Strings.queue(Strings.QUEUE));
     }
 
     static TaskRecord record() {
@@ -59,16 +60,18 @@ public final class Probe {
         return record;
     }
 
-    private static NativeClient send(String endpoint) throws IOException {
-        NativeClient client = NativeClient.open(settings(endpoint), Settings.Role.SEND, 1);
-        client.submit(record(), System.currentTimeMillis());
-        while (client.awaitFlushed() != 0) {
-            String fatal = client.poll().fatal;
+    private static NativeWriter send(String endpoint) throws IOException {
+        Description description = new Description();
+        options(endpoint).addTo(description);
+        NativeWriter writer = new NativeWriter(description);
+        writer.write(record());
+        while (writer.await(true, 20) != 0) {
+            String fatal = writer.poll().fatal;
             if (fatal != null) {
                 throw new IOException(fatal);
             }
         }
-        return client;
+        return writer;
     }
 
     private static void sendInterrupted(String endpoint) throws IOException {

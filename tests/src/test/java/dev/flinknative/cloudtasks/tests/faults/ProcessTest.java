@@ -3,11 +3,14 @@ package dev.flinknative.cloudtasks.tests.faults;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.flinknative.cloudtasks.FailureHandler;
-import dev.flinknative.cloudtasks.internal.AtLeastOnceSink;
-import dev.flinknative.cloudtasks.internal.RecordMapper;
-import dev.flinknative.cloudtasks.internal.SinkSpec;
-import dev.flinknative.cloudtasks.internal.bridge.NativeClient;
+import dev.flinknative.cloudtasks.internal.Sinks;
+import dev.flinknative.cloudtasks.internal.bridge.Description;
+import dev.flinknative.cloudtasks.internal.bridge.NativeWriter;
+import dev.flinknative.cloudtasks.internal.bridge.PanicIn;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
+import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
+import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
+import dev.flinknative.cloudtasks.internal.writer.Unreadable;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.StringJobs;
@@ -22,7 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -42,17 +45,20 @@ class ProcessTest extends StringJobs {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"submit", "io"})
-    void panicFailsTheJobAndTheTaskManagerRunsTheNext(String thread) throws Exception {
-        var settings = Probe.settings(EMULATOR.endpoint()).option("internal.panic", thread);
+    @EnumSource(names = {"TASK_THREAD", "IO_THREAD"})
+    void panicFailsTheJobAndTheTaskManagerRunsTheNext(PanicIn thread) throws Exception {
+        Description description = new Description();
+        description.panicIn = thread;
         var spec =
-                new SinkSpec<>(
-                        settings, new Mapper(), FailureHandler.logAndDrop(), false, null, false);
+                new SinkSpec(
+                        Probe.options(EMULATOR.endpoint()),
+                        description,
+                        FailureHandler.logAndDrop(),
+                        null);
         StreamExecutionEnvironment env = FLINK.env();
-        feed.send("row").in(env).sinkTo(new AtLeastOnceSink<>(spec));
+        feed.send("row").in(env).sinkTo(Sinks.of(spec, new Mapper()));
 
-        assertThat(FLINK.start(env).awaitFailure())
-                .contains("panic", "'internal.panic' asked for it");
+        assertThat(FLINK.start(env).awaitFailure()).contains("panic", "a test asked for it");
 
         run(sink());
         assertThat(bodies()).contains("row");
@@ -64,7 +70,7 @@ class ProcessTest extends StringJobs {
         Job first = startWithOwnClasses();
         Job second = startWithOwnClasses();
         EMULATOR.awaitTasks(2);
-        assertThat(BRIDGES).hasSize(2).doesNotContain(NativeClient.class);
+        assertThat(BRIDGES).hasSize(2).doesNotContain(NativeWriter.class);
 
         first.cancel();
         feed.send("second only").end();
@@ -107,7 +113,7 @@ class ProcessTest extends StringJobs {
 
     private static String noteBridge(String row) throws ClassNotFoundException {
         ClassLoader job = Thread.currentThread().getContextClassLoader();
-        BRIDGES.add(job.loadClass(NativeClient.class.getName()));
+        BRIDGES.add(job.loadClass(NativeWriter.class.getName()));
         return row;
     }
 
@@ -133,7 +139,8 @@ class ProcessTest extends StringJobs {
 
     private static final class Mapper implements RecordMapper<String> {
         @Override
-        public void open(SerializationSchema.InitializationContext context) {}
+        public void open(
+                SerializationSchema.InitializationContext context, Unreadable unreadable) {}
 
         @Override
         public TaskRecord map(String element, SinkWriter.Context context) {

@@ -26,6 +26,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -201,6 +202,94 @@ class HoldingTest extends ScenarioTest {
 
         assertThat(job.awaitFinished().metrics("heldRows")).isEmpty();
         assertThat(schedules()).isEqualTo(Map.of("row", due));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"BATCH, 1", "AUTOMATIC, 3"})
+    void batchModeReplacesAndCancelsByKey(String mode, int parallelism) throws Exception {
+        Scenario scenario =
+                holding(Api.DATASTREAM)
+                        .keyed()
+                        .failurePolicy("drop")
+                        .config("execution.runtime-mode", mode)
+                        .config("parallelism.default", parallelism);
+        List<Row> rows = new ArrayList<>();
+        for (int i = 0; i < 400; i++) {
+            rows.add(row("key-" + i % 4, "update-" + i, inDays(2).minusSeconds(i)));
+        }
+        rows.addAll(List.of(delete("key-0"), delete("key-1"), row("key-1", "back", inDays(1))));
+        rows.add(row("key-2", "bad", null));
+
+        Job job = FLINK.start(scenario.buildBounded(rows)).awaitFinished();
+
+        assertOneTaskEach(List.of("back", "update-398", "update-399"));
+        assertThat(job.metric("numRecordsSendErrors")).isOne();
+    }
+
+    @Test
+    void batchModeRefusesAKeyIfItsInputIsNotSorted() {
+        StreamExecutionEnvironment env =
+                holding(Api.DATASTREAM)
+                        .keyed()
+                        .config("execution.runtime-mode", "BATCH")
+                        .config("execution.sorted-inputs.enabled", false)
+                        .config("execution.batch-state-backend.enabled", false)
+                        .buildBounded(List.of(row("a", "row", inDays(2))));
+
+        assertThatThrownBy(env::getStreamGraph).hasMessageContaining("needs its input sorted");
+    }
+
+    @Test
+    void metricsShowWhatBecameOfRowsAndWhenTasksLeave() throws Exception {
+        Scenario scenario =
+                holding(Api.DATASTREAM)
+                        .keyed()
+                        .option("sink.schedule.max-lateness", "1 d")
+                        .config("state.backend.type", "rocksdb")
+                        .config("parallelism.default", 1);
+        Job job = scenario.start().awaitRunning();
+        assertThat(job.metric("timeToNextHandOverMillis")).isEqualTo(-1);
+        Instant now = inDays(0);
+        Instant tomorrow = inDays(1);
+        scenario.feed.send(
+                row("a", "", inDays(3)), row("a", "", inDays(4)), row("a", "", inDays(2)));
+        scenario.feed.send(row("b", "", tomorrow), delete("b"), delete("stranger"));
+        scenario.feed.send(row("c", "", tomorrow), row("c", "late", inDays(-2)));
+        scenario.feed.send(
+                row("d", "", now), row("d", "", now), row("d", "", now), row("d", "", now));
+        scenario.stop(job);
+
+        assertThat(
+                        List.of(
+                                "replacedRows",
+                                "cancelledRows",
+                                "skippedLateRows",
+                                "skippedRepeatedRows"))
+                .map(job::metric)
+                .containsExactly(2L, 2L, 1L, 3L);
+        assertThat(job.metric("handOverDelayMillis")).isZero();
+
+        Job restored = scenario.start().awaitRunning();
+        assertThat(restored.metric("heldRows")).isOne();
+        assertThat(restored.metric("rememberedHandOvers")).isOne();
+        assertThat(Duration.ofMillis(restored.metric("timeToNextHandOverMillis")))
+                .isCloseTo(Duration.ofHours(47), Duration.ofMinutes(5));
+    }
+
+    @Test
+    void delayOfHandOversGrowsWhileTheWriterIsStuck() throws Exception {
+        Scenario scenario = holding(Api.DATASTREAM).keyed().config("parallelism.default", 1);
+        Job job = scenario.start().awaitRunning();
+        EMULATOR.holdReplies();
+        Instant due = Instant.now().plus(Duration.ofHours(1)).plusSeconds(1);
+        scenario.feed.send(row("timed", "", due));
+        Rows.numbered("key", 1100).forEach(key -> scenario.feed.send(row(key, "", inDays(0))));
+
+        job.await("the delay shows", () -> job.metric("handOverDelayMillis") > 300);
+        EMULATOR.releaseReplies();
+        awaitTasks(job, 1101);
+
+        assertThat(job.metric("handOverDelayMillis")).isGreaterThan(300);
     }
 
     @Test

@@ -33,14 +33,13 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 
-/** The built jar in the oldest and the newest real Flink, driven by Flink's own scripts. */
-@Tag(FlinkCluster.TAG)
+/** The published jar in the oldest and the newest real Flink, driven by Flink's own scripts. */
+@Tag("tuned")
 @Timeout(900)
 @ParameterizedClass(name = "JDK {0}, connector from {1}")
 @CsvSource({"17, LIB", "25, JOB"})
@@ -96,7 +95,8 @@ class DistributionTest {
                         .replace("localhost:8123", emulator.endpoint())
                         .replace("http://localhost:8080", handler.url(""));
 
-        cluster(NEWEST).awaitState(sql(NEWEST, script), "FINISHED");
+        FlinkCluster cluster = cluster(NEWEST);
+        cluster.awaitState(FlinkCluster.jobId(cluster.sql(addJar() + script)), "FINISHED");
 
         assertThat(handler.await(2))
                 .extracting(
@@ -108,46 +108,11 @@ class DistributionTest {
 
     @ParameterizedTest
     @EnumSource
-    void sqlHoldsRowsUntilTheirLeadTimeAndCreatesThemExactlyOnce(Distribution flink)
-            throws Exception {
-        String job =
-                sql(
-                        flink,
-                        """
-                        SET 'execution.checkpointing.interval' = '500 ms';
-                        CREATE TABLE reminders (name STRING, due BIGINT) WITH (
-                          'connector' = 'filesystem', 'path' = '%s', 'format' = 'csv',
-                          'source.monitor-interval' = '100 ms');
-                        CREATE TABLE tasks (
-                          name STRING,
-                          due TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time',
-                          PRIMARY KEY (name) NOT ENFORCED
-                        ) WITH (
-                          'connector' = 'cloud-tasks', 'queue' = '%s', 'emulator-endpoint' = '%s',
-                          'http.url' = 'https://example.com/', 'format' = 'raw',
-                          'sink.delivery-guarantee' = 'exactly-once', 'sink.schedule.lead-time' = '1 h');
-                        INSERT INTO tasks SELECT name, TO_TIMESTAMP_LTZ(due, 3) FROM reminders;
-                        """
-                                .formatted(
-                                        input.toUri(),
-                                        CloudTasksEmulator.queueName("held"),
-                                        emulator.endpoint()));
+    void sqlHoldsRowsAndCreatesThemExactlyOnceThroughARestart(Distribution flink) throws Exception {
         FlinkCluster cluster = cluster(flink);
-        cluster.awaitCheckpoint(job);
-        Instant handOver = Instant.ofEpochMilli(System.currentTimeMillis() + 3000);
-        long soon = handOver.plus(Duration.ofHours(1)).toEpochMilli();
-        addFile("far," + (soon + Duration.ofDays(60).toMillis()), "overdue,0", "soon," + soon);
 
-        List<RecordedTask> tasks = emulator.awaitTasks("held", 2);
-        cluster.awaitCheckpoint(job);
-        cluster.rest("PATCH", "/jobs/" + job, "");
-        cluster.awaitState(job, "CANCELED");
+        Reminders.run(cluster, emulator, addJar());
 
-        assertThat(bodies("held")).containsExactlyInAnyOrder("overdue", "soon");
-        assertThat(tasks).allMatch(RecordedTask::named);
-        assertThat(tasks)
-                .filteredOn(task -> task.bodyAsString().equals("soon"))
-                .allSatisfy(task -> assertThat(task.createTime()).isAfterOrEqualTo(handOver));
         assertThat(cluster.taskManagerLog()).containsPattern("JVM: .* - " + jdk + "/");
     }
 
@@ -159,7 +124,7 @@ class DistributionTest {
                         OLDEST,
                         "-Dexecution.checkpointing.interval=10min",
                         "-Dexecution.checkpointing.min-pause=10min");
-        addFile("staged 0", "kept 2", "moved 2", "cancelled 2");
+        Reminders.addFile(input, "staged 0", "kept 2", "moved 2", "cancelled 2");
         emulator.awaitTasks("seen", 4);
         assertThat(bodies("held")).isEmpty();
         cluster(OLDEST).awaitState(job, "RUNNING");
@@ -167,7 +132,7 @@ class DistributionTest {
         assertThat(bodies("held")).containsExactly("staged 0");
 
         job = submit(NEWEST, "-Dexecution.checkpointing.interval=500ms", "-s", savepoint);
-        addFile("moved 3", "cancelled cancel", "later 0");
+        Reminders.addFile(input, "moved 3", "cancelled cancel", "later 0");
         emulator.awaitTasks("held", 2);
         assertThat(bodies("held")).containsExactlyInAnyOrder("staged 0", "later 0");
         assertThat(emulator.stats().createTaskCalls(StatusCode.ALREADY_EXISTS))
@@ -190,9 +155,8 @@ class DistributionTest {
         return CLUSTERS.get(flink);
     }
 
-    private String sql(Distribution flink, String script) throws Exception {
-        String addJar = origin == Origin.LIB ? "" : "ADD JAR '" + Built.CONNECTOR_JAR + "';\n";
-        return FlinkCluster.jobId(cluster(flink).sql(addJar + script));
+    private String addJar() {
+        return origin == Origin.LIB ? "" : "ADD JAR '" + Built.CONNECTOR_JAR + "';\n";
     }
 
     private String submit(Distribution flink, String... options) throws Exception {
@@ -209,12 +173,6 @@ class DistributionTest {
                         emulator.endpoint(),
                         PROJECT,
                         LOCATION);
-    }
-
-    // The source skips hidden files, so it never sees half of one.
-    private void addFile(String... lines) throws IOException {
-        Path hidden = Files.write(Files.createTempFile(input, ".", ""), List.of(lines));
-        Files.move(hidden, input.resolve("lines" + hidden.getFileName()));
     }
 
     private List<String> bodies(String queue) {

@@ -4,6 +4,10 @@ import static dev.flinknative.cloudtasks.testing.CloudTasksEmulator.LOCATION;
 import static dev.flinknative.cloudtasks.testing.CloudTasksEmulator.PROJECT;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
@@ -15,7 +19,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
+import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,10 +38,9 @@ class InstallTest {
 
     @Test
     void theStarterTestsItselfWithThePublishedJarsAndRunsInACluster() throws Exception {
-        Path clone = scratch.resolve("clone");
+        Path clone = cloneRepository();
         Path repository = scratch.resolve("repository");
         String useRepository = "-Dmaven.repo.local=" + repository;
-        run(scratch, "git", "clone", GIT_URL, clone.toString());
         run(
                 clone,
                 "./gradlew",
@@ -56,6 +62,7 @@ class InstallTest {
                             version,
                             name + "-" + version);
             assertThat(Path.of(stem + ".pom")).content().doesNotContain("<dependency>");
+            JarContentTest.assertLicences(Path.of(stem + ".jar"));
             assertThat(Path.of(stem + "-sources.jar")).isNotEmptyFile();
             assertThat(Path.of(stem + "-javadoc.jar")).isNotEmptyFile();
         }
@@ -97,6 +104,36 @@ class InstallTest {
         try (CloudTasksEmulator emulator = CloudTasksEmulator.builder().program(program).start()) {
             assertThat(emulator.createQueue("orders")).endsWith("/queues/orders");
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "javac, JDK 17 or later is missing",
+        "cargo, Rust is missing",
+        "cc, A C compiler is missing"
+    })
+    void theDemoSaysWhatToInstall(String missing, String message) throws Exception {
+        Path clone = cloneRepository();
+        Path bin = Files.createDirectory(scratch.resolve("bin"));
+        for (String folder : System.getenv("PATH").split(File.pathSeparator)) {
+            for (File program : requireNonNullElse(new File(folder).listFiles(), new File[0])) {
+                Path link = bin.resolve(program.getName());
+                if (!link.endsWith(missing) && Files.notExists(link, NOFOLLOW_LINKS)) {
+                    Files.createSymbolicLink(link, program.toPath());
+                }
+            }
+        }
+
+        String command = "unset JAVA_HOME; ! PATH=\"$0\" ./gradlew --no-daemon demo";
+        assertThat(run(clone, "sh", "-c", command, bin.toString()).lines())
+                .filteredOn(line -> line.contains(message))
+                .singleElement(STRING)
+                .contains("install");
+    }
+
+    private Path cloneRepository() throws Exception {
+        run(scratch, "git", "clone", GIT_URL, "clone");
+        return scratch.resolve("clone");
     }
 
     private String run(Path directory, String... command) throws Exception {

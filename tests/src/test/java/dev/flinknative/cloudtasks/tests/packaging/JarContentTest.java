@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.summingLong;
 
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -22,8 +23,9 @@ import java.util.Map;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
+@Tag("tuned")
 class JarContentTest {
-    private static final String PLATFORM_FILE = ".*/(linux|macos)-[^/]+/[^/]+";
+    private static final String PLATFORM_FILE = ".*/(linux|macos|windows)-[^/]+/[^/]+";
 
     static List<Path> jars() {
         return List.of(Built.CONNECTOR_JAR, Built.TESTING_JAR);
@@ -45,9 +47,12 @@ class JarContentTest {
         }
     }
 
-    @ParameterizedTest
-    @MethodSource("jars")
-    void everyBinaryComesWithTheLicencesOfItsCrates(Path path) throws IOException {
+    @Test
+    void everyLibraryComesWithTheLicencesOfItsCrates() throws IOException {
+        assertLicences(Built.CONNECTOR_JAR);
+    }
+
+    static void assertLicences(Path path) throws IOException {
         try (ZipFile jar = new ZipFile(path.toFile())) {
             assertThat(jar.getEntry("META-INF/LICENSE")).isNotNull();
             assertThat(files(jar, PLATFORM_FILE))

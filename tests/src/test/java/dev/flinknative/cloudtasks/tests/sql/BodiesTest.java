@@ -102,10 +102,10 @@ class BodiesTest extends SqlTestBase {
                 .containsExactlyInAnyOrder("GET", "HEAD", "DELETE", "OPTIONS");
         assertThat(EMULATOR.tasks("b"))
                 .extracting(RecordedTask::method)
-                .containsExactlyInAnyOrder("GET", "HEAD", "DELETE", "OPTIONS", "PATCH");
+                .containsExactlyInAnyOrder("GET", "HEAD", "DELETE", "OPTIONS");
         assertThat(EMULATOR.tasks()).allMatch(task -> task.body().length == 0);
         assertThat(reasons())
-                .hasSize(7)
+                .hasSize(8)
                 .allMatch(reason -> reason.startsWith("Format 'json' threw"));
     }
 

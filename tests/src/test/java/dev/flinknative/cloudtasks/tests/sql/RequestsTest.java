@@ -165,6 +165,7 @@ class RequestsTest extends SqlTestBase {
                 withDeadLetters(
                         "format=raw",
                         "dispatch-deadline=2 min",
+                        "http.url=https://example.googleapis.com/",
                         "http.oauth.service-account-email=" + ACCOUNT,
                         "http.oauth.scope=https://scope.test/a"));
         view(

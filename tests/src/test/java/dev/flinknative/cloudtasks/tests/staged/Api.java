@@ -12,6 +12,7 @@ import dev.flinknative.cloudtasks.CloudTasksWriterOptions;
 import dev.flinknative.cloudtasks.DeadLetterQueue;
 import dev.flinknative.cloudtasks.FailureHandler;
 import dev.flinknative.cloudtasks.HttpTarget;
+import dev.flinknative.cloudtasks.QueueDestination;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -24,6 +25,7 @@ import org.apache.flink.types.RowKind;
 import org.apache.flink.util.TimeUtils;
 
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -33,20 +35,26 @@ public enum Api {
     DATASTREAM {
         @Override
         void attach(DataStream<Row> rows, Map<String, String> options, boolean keyed, boolean ids) {
-            HttpTarget<Row> target =
+            HttpTarget<Row> plain =
                     CloudTasksSerializationSchema.httpTarget(Strings.URL)
                             .<Row>withBody(row -> Rows.json(row).getBytes(UTF_8))
                             .withHeader("Content-Type", "application/json")
                             .withScheduleTime(row -> row.getFieldAs(Rows.DUE));
+            String account = options.get(ACCOUNT);
+            HttpTarget<Row> target = account == null ? plain : plain.withOidcToken(account);
             CloudTasksSinkBuilder<Row> sink =
                     CloudTasksSink.<Row>builder()
                             .destinationResolver(
-                                    (row, context) -> Strings.queue(row.getFieldAs(Rows.QUEUE)))
+                                    (row, context) -> destination(row.getFieldAs(Rows.QUEUE)))
                             .serializer(
                                     row ->
                                             row.getKind() == RowKind.DELETE
                                                     ? null
                                                     : target.serialize(row));
+            if (account != null) {
+                // Only a target tells the sink which account is the job's.
+                sink.serializer(target);
+            }
             if (keyed) {
                 sink.keyExtractor(row -> row.getFieldAs(Rows.KEY));
             }
@@ -79,12 +87,15 @@ public enum Api {
     };
 
     public static final String PRIMARY_KEY = ", PRIMARY KEY (k) NOT ENFORCED";
+    public static final String ACCOUNT = "http.oidc.service-account-email";
 
     abstract void attach(
             DataStream<Row> rows, Map<String, String> options, boolean keyed, boolean ids);
 
     /** The table {@code tasks}, with the columns of {@link Rows} and these. */
     public static String table(String moreColumns, Map<String, String> options) {
+        Map<String, String> all = new HashMap<>(options);
+        all.putIfAbsent("location", "us-central1");
         return """
         CREATE TABLE tasks (
           k STRING,
@@ -92,21 +103,29 @@ public enum Api {
           due TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time',
           queue STRING METADATA %s
         ) WITH (
-          'connector' = 'cloud-tasks', 'project' = 'test-project', 'location' = 'us-central1',
+          'connector' = 'cloud-tasks', 'project' = 'test-project',
           'http.url' = '%s', 'http.headers.Content-Type' = 'application/json', 'format' = 'json' %s
         )\
         """
                 .formatted(
                         moreColumns,
                         Strings.URL,
-                        options.entrySet().stream()
+                        all.entrySet().stream()
                                 .map(o -> ", '%s' = '%s'".formatted(o.getKey(), o.getValue()))
                                 .collect(Collectors.joining()));
+    }
+
+    private static QueueDestination destination(String queue) {
+        if (queue == null) {
+            return null;
+        }
+        return queue.contains("/") ? QueueDestination.of(queue) : Strings.queue(queue);
     }
 
     private static final class Setters {
         private final CloudTasksSinkBuilder<Row> sink;
         private final CloudTasksStagedOptions.Builder staged = CloudTasksStagedOptions.builder();
+        private final CloudTasksWriterOptions.Builder writer = CloudTasksWriterOptions.builder();
 
         Setters(CloudTasksSinkBuilder<Row> sink) {
             this.sink = sink;
@@ -122,11 +141,10 @@ public enum Api {
                 case "sink.delivery-guarantee" ->
                         sink.deliveryGuarantee(constant(CloudTasksDeliveryGuarantee.class, value));
                 case "sink.schedule.lead-time" -> sink.leadTime(duration(value));
-                case "sink.rate-limit.tasks-per-second" ->
-                        sink.writerOptions(
-                                CloudTasksWriterOptions.builder()
-                                        .rateLimitTasksPerSecond(Double.parseDouble(value))
-                                        .build());
+                case "sink.schedule.max-lateness" -> sink.maxLateness(duration(value));
+                case "queue" -> sink.queue(destination(value));
+                case "http.secret-headers.X-Key" -> sink.secretHeader("X-Key", value);
+                case ACCOUNT -> {}
                 case "sink.failure-policy" -> {
                     if (value.equals("drop")) {
                         sink.failedTaskHandler(FailureHandler.logAndDrop());
@@ -135,8 +153,26 @@ public enum Api {
                 case "sink.dead-letter.path" ->
                         sink.failedTaskHandler(
                                 FailureHandler.sendToDeadLetterQueue(DeadLetterQueue.files(value)));
-                default -> throw new IllegalArgumentException("No setter for " + key);
+                default -> sink.writerOptions(write(key, value).build());
             }
+        }
+
+        private CloudTasksWriterOptions.Builder write(String key, String value) {
+            return switch (key.replaceFirst("^sink\\.", "")) {
+                case "rate-limit.tasks-per-second" ->
+                        writer.rateLimitTasksPerSecond(Double.parseDouble(value));
+                case "in-flight.max-tasks" -> writer.maxInFlightTasks(Integer.parseInt(value));
+                case "flush.max-wait" -> writer.flushMaxWait(duration(value));
+                case "flush.max-carried-bytes" -> writer.maxCarriedBytes(Long.parseLong(value));
+                case "recovery.max-backoff" -> writer.recoveryMaxBackoff(duration(value));
+                case "recovery.timeout" -> writer.recoveryTimeout(duration(value));
+                case "recovery.queue-grace" -> writer.queueGrace(duration(value));
+                case "recovery.max-consecutive-refusals" ->
+                        writer.maxConsecutiveRefusals(Integer.parseInt(value));
+                case "recovery.not-found.max-backoff" ->
+                        writer.notFoundRecoveryMaxBackoff(duration(value));
+                default -> throw new IllegalArgumentException("No setter for " + key);
+            };
         }
 
         private CloudTasksStagedOptions.Builder stage(String key, String value) {

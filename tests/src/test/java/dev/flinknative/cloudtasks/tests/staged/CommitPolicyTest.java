@@ -73,7 +73,10 @@ class CommitPolicyTest extends ScenarioTest {
     @ParameterizedTest
     @EnumSource
     void writerAndCommitterBothKeepTheirBadRows(Api api) throws Exception {
-        Scenario scenario = exactlyOnce(api).failurePolicy("dead-letter");
+        Scenario scenario =
+                exactlyOnce(api)
+                        .failurePolicy("dead-letter")
+                        .option("sink.recovery.queue-grace", "0 s");
         scenario.feed
                 .send(Rows.row("a", "too far ahead", Rows.inDays(45)))
                 .send(Rows.toQueue("missing", "nowhere to go"))

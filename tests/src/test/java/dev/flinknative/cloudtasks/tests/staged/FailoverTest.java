@@ -59,7 +59,7 @@ class FailoverTest extends ScenarioTest {
     @EnumSource
     void failureInMidCommitCreatesOnlyTheRest(Api api) throws Exception {
         start(api);
-        EMULATOR.inject(Fault.status(StatusCode.PERMISSION_DENIED).skipFirst(BATCH / 2).times(1));
+        EMULATOR.inject(Fault.status(StatusCode.UNIMPLEMENTED).skipFirst(BATCH / 2).times(1));
         send("row", 0);
         scenario.checkpoint(job);
         awaitRestarts(1);
@@ -84,7 +84,7 @@ class FailoverTest extends ScenarioTest {
     @ParameterizedTest
     @EnumSource
     void abortedCheckpointCreatesNothingUntilALaterOneCompletes(Api api) throws Exception {
-        start(api);
+        start(exactlyOnce(api).config("execution.checkpointing.tolerable-failed-checkpoints", 1));
         send("early", 0);
         trouble.failCheckpoints(true);
         assertThatThrownBy(() -> scenario.checkpoint(job)).hasStackTraceContaining("test fails");
@@ -104,15 +104,19 @@ class FailoverTest extends ScenarioTest {
     @EnumSource
     void lastRecordsOfABoundedInputSurviveAFailureInTheFinalCommit(Api api) throws Exception {
         start(api);
-        EMULATOR.inject(Fault.status(StatusCode.PERMISSION_DENIED).skipFirst(BATCH / 2).times(1));
+        EMULATOR.inject(Fault.status(StatusCode.UNIMPLEMENTED).skipFirst(BATCH / 2).times(1));
         send("row", 0);
 
         finishWithOneTaskEach();
-        assertThat(EMULATOR.stats().createTaskCalls(StatusCode.PERMISSION_DENIED)).isOne();
+        assertThat(EMULATOR.stats().createTaskCalls(StatusCode.UNIMPLEMENTED)).isOne();
     }
 
     private void start(Api api) throws Exception {
-        scenario = exactlyOnce(api).through(trouble);
+        start(exactlyOnce(api));
+    }
+
+    private void start(Scenario given) throws Exception {
+        scenario = given.through(trouble);
         job = scenario.start().awaitRunning();
     }
 
@@ -132,5 +136,6 @@ class FailoverTest extends ScenarioTest {
         scenario.feed.end();
         job.awaitFinished();
         assertOneTaskEach(expected);
+        assertThat(trouble.restarts()).isLessThanOrEqualTo(1);
     }
 }

@@ -7,9 +7,12 @@ import dev.flinknative.cloudtasks.testing.Fault;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
+import dev.flinknative.cloudtasks.tests.faults.EndAndStop;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 import dev.flinknative.cloudtasks.tests.support.Wait;
 
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -23,22 +26,31 @@ class KilledTaskManagerTest {
     static final CloudTasksEmulatorExtension EMULATOR =
             new CloudTasksEmulatorExtension(Strings.emulator("sql", "held"));
 
+    @AutoClose static FlinkCluster cluster;
+
+    @BeforeAll
+    static void startCluster() throws Exception {
+        cluster = FlinkCluster.of(Distribution.OLDEST).start();
+    }
+
+    @Test
+    void endOfInputAndStopWaitForCarriedTasks() throws Exception {
+        EndAndStop.check(cluster, EMULATOR);
+    }
+
     @Test
     void taskManagerKilledInMidCommitLeavesOneTaskForEachRecord() throws Exception {
         EMULATOR.inject(Fault.hold().afterStoring().skipFirst(KilledJob.ROWS / 2));
-        try (FlinkCluster cluster = FlinkCluster.of(Distribution.OLDEST).start()) {
-            String job = cluster.submit(KilledJob.class, EMULATOR.endpoint());
-            Wait.until("a commit hangs", () -> EMULATOR.stats().heldReplies() > 0);
+        String job = cluster.submit(KilledJob.class, EMULATOR.endpoint());
+        Wait.until("a commit hangs", () -> EMULATOR.stats().heldReplies() > 0);
 
-            cluster.killTaskManager();
-            EMULATOR.clearFaults();
-            cluster.startTaskManager();
-            cluster.awaitState(job, "FINISHED");
+        cluster.killTaskManager();
+        EMULATOR.clearFaults();
+        cluster.startTaskManager();
+        cluster.awaitState(job, "FINISHED");
 
-            // The planner cannot derive the held table's key.
-            assertThat(cluster.rest("/jobs/" + job + "/plan").toString())
-                    .contains("SinkMaterializer");
-        }
+        // The planner cannot derive the held table's key.
+        assertThat(cluster.rest("/jobs/" + job + "/plan").toString()).contains("SinkMaterializer");
 
         assertThat(EMULATOR.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isPositive();
         assertOneTaskEach(Strings.QUEUE, "{\"n\":%s}", KilledJob.ROWS);

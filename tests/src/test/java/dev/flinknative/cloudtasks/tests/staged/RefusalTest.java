@@ -63,7 +63,7 @@ class RefusalTest extends ScenarioTest {
 
     @ParameterizedTest
     @CsvSource({
-        "1.20.0, true", "1.20.2, true", "1.20.1-vendor-3, true", "2.0.0, true", "2.1.0, true",
+        "1.20.0, true", "1.20.2, false", "1.20.1-vendor-3, true", "2.0.0, true", "2.1.0, false",
         "1.20.3, false", "1.20.10, false", "2.0.1, false", "2.1.1, false", "2.2.0, false",
         "2.4-SNAPSHOT, false"
     })
@@ -82,9 +82,9 @@ class RefusalTest extends ScenarioTest {
     @Test
     void faultyClusterIsRefusedThoughTheClientWasSound() throws Exception {
         StreamGraph graph = graph(exactlyOnce(Api.DATASTREAM));
-        try (AutoCloseable undo = pretendToBe("2.1.0")) {
+        try (AutoCloseable undo = pretendToBe("2.0.0")) {
             assertThatThrownBy(() -> FLINK.env().execute(graph))
-                    .hasStackTraceContaining("cannot run on Flink 2.1.0");
+                    .hasStackTraceContaining("cannot run on Flink 2.0.0");
         }
         assertNothingWasSent();
     }

@@ -13,6 +13,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Rows of a key, a note by which a test knows the task, a schedule time and a queue. */
 public final class Rows {
@@ -44,7 +45,20 @@ public final class Rows {
 
     /** A row without a schedule time for each note. */
     public static List<Row> of(List<String> notes) {
-        return notes.stream().map(note -> toQueue(Strings.QUEUE, note)).toList();
+        return toQueue(Strings.QUEUE, notes);
+    }
+
+    /** With a null queue, they go to the sink's own. */
+    public static List<Row> toQueue(String queue, List<String> notes) {
+        return notes.stream().map(note -> toQueue(queue, note)).toList();
+    }
+
+    /** So many rows for each queue, in turns. Their notes are {@link #numbered} after the queue. */
+    public static List<Row> inTurns(int each, String... queues) {
+        return IntStream.range(0, each)
+                .boxed()
+                .flatMap(i -> Stream.of(queues).map(queue -> toQueue(queue, queue + "-" + i)))
+                .toList();
     }
 
     /** {@code prefix-0}, {@code prefix-1} and so on. */

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 class SavepointTest extends ScenarioTest {
+    private static final String SKIP_STATE = "execution.state-recovery.ignore-unclaimed-state";
     private static final String POLICY = "sink.staged.expired-envelope-policy";
     private static final int BATCH = 50;
 
@@ -39,21 +40,22 @@ class SavepointTest extends ScenarioTest {
 
     @ParameterizedTest
     @EnumSource
-    void switchingOnNeedsOnlyASavepointAndSwitchingOffNeedsTheFlag(Api api) throws Exception {
+    void switchingOnNeedsTheFlagOnlyWithoutAUidAndSwitchingOffAlways(Api api) throws Exception {
         Scenario scenario = scenario(api);
-        for (String guarantee : List.of("at-least-once", "exactly-once")) {
-            send(scenario);
-            scenario.stop(scenario.guarantee(guarantee).start());
-        }
+        send(scenario);
+        scenario.stop(scenario.start());
+        send(scenario);
+        scenario.guarantee("exactly-once").config(SKIP_STATE, api == Api.SQL);
+        scenario.stop(scenario.start());
         assertThat(EMULATOR.tasks()).filteredOn(task -> task.named()).hasSize(BATCH);
 
-        scenario.guarantee("at-least-once");
+        scenario.guarantee("at-least-once").config(SKIP_STATE, false);
         assertThat(scenario.start().awaitFailure())
                 .contains("Cannot map checkpoint/savepoint state", "--allowNonRestoredState");
 
         send(scenario);
         scenario.feed.end();
-        scenario.config("execution.state-recovery.ignore-unclaimed-state", true);
+        scenario.config(SKIP_STATE, true);
         scenario.start().awaitFinished();
         assertOneTaskEach(sent);
     }

@@ -4,6 +4,7 @@ import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
 import dev.flinknative.cloudtasks.tests.support.Feed;
 import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.LocalFlink;
+import dev.flinknative.cloudtasks.tests.support.Strings;
 
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 
 /**
@@ -45,8 +47,9 @@ public final class Scenario {
         config("execution.checkpointing.min-pause", "20 min");
     }
 
+    /** Sets an option of the sink; null removes it. */
     public Scenario option(String key, Object value) {
-        options.put(key, value.toString());
+        options.compute(key, (unused, old) -> value == null ? null : value.toString());
         return this;
     }
 
@@ -93,8 +96,7 @@ public final class Scenario {
         upstream = trouble::in;
         return config("restart-strategy.type", "fixed-delay")
                 .config("restart-strategy.fixed-delay.attempts", 10)
-                .config("restart-strategy.fixed-delay.delay", "0 s")
-                .config("execution.checkpointing.tolerable-failed-checkpoints", 10);
+                .config("restart-strategy.fixed-delay.delay", "0 s");
     }
 
     public StreamExecutionEnvironment build() {
@@ -109,6 +111,16 @@ public final class Scenario {
     public StreamExecutionEnvironment buildBounded(List<Row> rows) {
         StreamExecutionEnvironment env = env();
         api.attach(env.fromData(rows, Rows.TYPE), options, keyed, ids);
+        return env;
+    }
+
+    /** Has each subtask read its own rows without end, so that no buffer lies before the sink. */
+    public StreamExecutionEnvironment buildEndless() {
+        StreamExecutionEnvironment env = env();
+        DataStream<Row> rows =
+                env.fromSequence(0, Long.MAX_VALUE - 1)
+                        .map(n -> Rows.toQueue(Strings.QUEUE, "row-" + n), Rows.TYPE);
+        api.attach(upstream.apply(rows), options, keyed, ids);
         return env;
     }
 
@@ -150,14 +162,16 @@ public final class Scenario {
         return Path.of(savepoint.replaceFirst("^file:", ""));
     }
 
-    private Path stop(Job job, boolean drain) throws Exception {
+    public CompletableFuture<String> beginStop(Job job, boolean drain) {
         job.awaitRunning();
         feed.awaitEmitted();
-        String savepoint =
-                flink.cluster()
-                        .stopWithSavepoint(
-                                job.id(), folder.toString(), drain, SavepointFormatType.CANONICAL)
-                        .get();
+        return flink.cluster()
+                .stopWithSavepoint(
+                        job.id(), folder.toString(), drain, SavepointFormatType.CANONICAL);
+    }
+
+    private Path stop(Job job, boolean drain) throws Exception {
+        String savepoint = beginStop(job, drain).get();
         job.awaitFinished();
         return restoreFrom(savepoint);
     }

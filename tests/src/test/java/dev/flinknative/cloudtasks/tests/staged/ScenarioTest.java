@@ -7,19 +7,25 @@ import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.LocalFlink;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 import java.nio.file.Path;
 import java.util.List;
 
-/** What the tests of a {@link Scenario} share. */
+/** What the tests of a {@link Scenario} share. Jobs are cancelled before the emulator resets. */
 public abstract class ScenarioTest {
-    @RegisterExtension protected static final LocalFlink FLINK = new LocalFlink();
+    protected static final String ACCOUNT = "invoker@test-project.iam.gserviceaccount.com";
 
     @RegisterExtension
+    @Order(2)
+    protected static final LocalFlink FLINK = new LocalFlink();
+
+    @RegisterExtension
+    @Order(1)
     protected static final CloudTasksEmulatorExtension EMULATOR =
-            new CloudTasksEmulatorExtension(Strings.emulator("other"));
+            new CloudTasksEmulatorExtension(Strings.emulator("other").serviceAccount(ACCOUNT));
 
     @TempDir protected Path folder;
 
@@ -33,6 +39,10 @@ public abstract class ScenarioTest {
 
     protected static List<String> notes() {
         return Rows.notes(EMULATOR.tasks());
+    }
+
+    protected static List<String> notes(String queue) {
+        return Rows.notes(EMULATOR.tasks(queue));
     }
 
     protected static void awaitTasks(Job job, int count) {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.flinknative.cloudtasks.testing.Fault;
+import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 import dev.flinknative.cloudtasks.tests.support.DeadLetters;
 import dev.flinknative.cloudtasks.tests.support.Job;
@@ -37,6 +39,28 @@ class StoredStateTest extends ScenarioTest {
     @Test
     void savepointOfTheFirstReleaseIsRestored() throws Exception {
         assertRestores(VERSION_1);
+    }
+
+    @Test
+    void savepointOfTheFirstReleaseIsRestoredIntoAJobThatCarriesTasks() throws Exception {
+        EMULATOR.inject(Fault.status(StatusCode.UNAVAILABLE));
+        Scenario scenario =
+                scenario()
+                        .guarantee("at-least-once")
+                        .option("sink.staged.expired-envelope-policy", null)
+                        .option("sink.flush.max-wait", "10 ms")
+                        // That of the committer, which this job does not have.
+                        .config("execution.state-recovery.ignore-unclaimed-state", true);
+        scenario.restoreFrom(VERSION_1.toString());
+        scenario.feed.send(Rows.row("d", "carried", Instant.EPOCH));
+        scenario.abandonAtSavepoint(scenario.start());
+        EMULATOR.clearFaults();
+
+        Job job = scenario.config("execution.state-recovery.ignore-unclaimed-state", null).start();
+
+        awaitTasks(job, 1);
+        assertOneTaskEach(List.of("carried"));
+        job.awaitMetric("heldRows", 2);
     }
 
     @Test

@@ -16,10 +16,11 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** An HTTP server on loopback that answers 200 and keeps one test's requests. */
+/** An HTTP server on loopback that keeps one test's requests. */
 public final class RecordingHandler implements BeforeEachCallback, AfterEachCallback {
     private final Queue<Request> requests = new ConcurrentLinkedQueue<>();
     private HttpServer server;
+    private volatile int status;
 
     /** The target is the path and query, still percent-encoded. */
     public record Request(String method, String target, Headers headers, byte[] body) {
@@ -35,6 +36,7 @@ public final class RecordingHandler implements BeforeEachCallback, AfterEachCall
     @Override
     public void beforeEach(ExtensionContext context) throws IOException {
         requests.clear();
+        status = 200;
         server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 1024);
         server.createContext("/", this::record);
         server.start();
@@ -43,6 +45,10 @@ public final class RecordingHandler implements BeforeEachCallback, AfterEachCall
     @Override
     public void afterEach(ExtensionContext context) {
         server.stop(0);
+    }
+
+    public void answer(int status) {
+        this.status = status;
     }
 
     public String url(String path) {
@@ -63,7 +69,7 @@ public final class RecordingHandler implements BeforeEachCallback, AfterEachCall
                             exchange.getRequestURI().toString(),
                             exchange.getRequestHeaders(),
                             exchange.getRequestBody().readAllBytes()));
-            exchange.sendResponseHeaders(200, -1);
+            exchange.sendResponseHeaders(status, -1);
         }
     }
 }

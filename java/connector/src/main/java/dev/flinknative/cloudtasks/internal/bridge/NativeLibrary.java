@@ -51,14 +51,20 @@ final class NativeLibrary {
                 throw new IOException(
                         "The Cloud Tasks connector's jar has no native library for "
                                 + platform
-                                + ". Run Flink on Linux with glibc (not Alpine) or on macOS, with a"
-                                + " jar built for that platform by './gradlew assemble'. A shaded"
-                                + " jar must keep "
+                                + ". "
+                                + portableBuild(platform)
+                                + " A shaded jar must keep "
                                 + resource
                                 + ".");
             }
             return library.readAllBytes();
         }
+    }
+
+    private static String portableBuild(String platform) {
+        return Platform.BUILDS.contains(platform)
+                ? "Build the jar with './gradlew assemble -Pplatform=" + platform + "'."
+                : "There is a build only for " + String.join(", ", Platform.BUILDS) + ".";
     }
 
     private static Path privateLink(byte[] library) throws IOException {
@@ -111,15 +117,19 @@ final class NativeLibrary {
                             + " --enable-native-access=ALL-UNNAMED to Flink's 'env.java.opts.all'.",
                     e);
         } catch (UnsatisfiedLinkError e) {
+            String reason = String.valueOf(e.getMessage());
+            String remedy =
+                    reason.contains("GLIBC_")
+                            ? "The jar was built on a machine whose glibc is newer than this one's."
+                                    + " The portable build needs only glibc 2.17. "
+                                    + portableBuild(Platform.name())
+                            : "The usual cause is a temp folder that is mounted noexec. "
+                                    + OTHER_FOLDER;
             throw new IOException(
-                    "Cannot load the Cloud Tasks native library: "
-                            + e.getMessage()
-                            + ". The usual cause is a temp folder that is mounted noexec. "
-                            + OTHER_FOLDER
-                            + " If a GLIBC version is missing, use a release build of the jar.",
-                    e);
+                    "Cannot load the Cloud Tasks native library: " + reason + ". " + remedy, e);
         } finally {
-            Files.deleteIfExists(link);
+            // Windows refuses to delete a loaded library, which is no reason to fail.
+            link.toFile().delete();
         }
     }
 }

@@ -1,46 +1,42 @@
 package dev.flinknative.cloudtasks.internal.bridge;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import org.jspecify.annotations.Nullable;
 
 import java.util.Arrays;
 
-/** Writes the protobuf fields that cross to Rust into a reusable buffer. Null writes nothing. */
+/** Writes protobuf fields into a reusable buffer. */
 final class ProtoWriter {
     private byte[] buffer = new byte[256];
     private int length;
     private @Nullable ProtoWriter nested;
 
-    void number(int field, @Nullable Long value) {
-        if (value != null) {
-            varint(field << 3);
-            varint(value);
-        }
+    void number(int field, long value) {
+        varint(field << 3);
+        varint(value);
     }
 
-    void flag(int field, boolean value) {
-        number(field, value ? 1L : null);
+    void text(int field, String value) {
+        bytes(field, value.getBytes(UTF_8));
     }
 
-    void text(int field, @Nullable String value) {
-        bytes(field, value == null ? null : value.getBytes(UTF_8));
+    void bytes(int field, byte[] value) {
+        bytes(field, value, value.length);
     }
 
-    void bytes(int field, byte @Nullable [] value) {
-        if (value != null) {
-            bytes(field, value, value.length);
-        }
-    }
-
-    void pair(int field, @Nullable String name, @Nullable String value) {
+    /** Where the message goes that {@link #endMessage} then makes a field of. */
+    ProtoWriter startMessage() {
         if (nested == null) {
             nested = new ProtoWriter();
         }
         nested.clear();
-        nested.text(1, name);
-        nested.text(2, value);
-        bytes(field, nested.buffer, nested.length);
+        return nested;
+    }
+
+    void endMessage(int field) {
+        bytes(field, requireNonNull(nested).buffer, nested.length);
     }
 
     void clear() {

@@ -1,7 +1,5 @@
 package dev.flinknative.cloudtasks.internal.failure;
 
-import dev.flinknative.cloudtasks.FailedTask;
-
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -9,7 +7,7 @@ import java.io.Serializable;
 import java.util.concurrent.TimeUnit;
 
 /** Logs the first few bad rows of each minute, and then how many more there were. */
-final class BadRowLog implements Serializable {
+public final class BadRowLog implements Serializable {
     private static final long serialVersionUID = 1L;
     private static final Logger LOG = LoggerFactory.getLogger(BadRowLog.class);
     private static final int LINES_A_MINUTE = 10;
@@ -18,22 +16,22 @@ final class BadRowLog implements Serializable {
     private transient long minuteStartNanos;
     private transient long rows;
 
-    BadRowLog(String fate) {
+    public BadRowLog(String fate) {
         this.fate = fate;
     }
 
-    void add(FailedTask task) {
+    public void add(String reason) {
         long now = System.nanoTime();
         if (rows == 0 || now - minuteStartNanos > TimeUnit.MINUTES.toNanos(1)) {
             summarize();
             minuteStartNanos = now;
         }
         if (++rows <= LINES_A_MINUTE) {
-            LOG.warn("{} a bad row. {}", fate, task.getErrorMessage());
+            LOG.warn("{} a bad row. {}", fate, reason);
         }
     }
 
-    void summarize() {
+    public void summarize() {
         if (rows > LINES_A_MINUTE) {
             LOG.warn(
                     "{} {} more bad rows without logging them. numRecordsSendErrors counts all.",

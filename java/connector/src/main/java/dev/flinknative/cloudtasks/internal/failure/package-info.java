@@ -1,4 +1,4 @@
-/** What becomes of bad rows: the three policies and the dead-letter files. */
+/** What the built-in failure handlers are made of. */
 @NullMarked
 package dev.flinknative.cloudtasks.internal.failure;
 

@@ -1,5 +1,7 @@
 package dev.flinknative.cloudtasks.internal.held;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -16,7 +18,35 @@ final class Change {
     static final TypeInformation<Tuple2<String, byte[]>> TYPE =
             Types.TUPLE(KEY_TYPE, PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
 
+    /** What a state key starts with if it is that of a row's key. */
+    private static final String ROWS_KEY = "k";
+
+    /** No state key starts so. */
+    private static final String DRAIN = "drain ";
+
     private Change() {}
+
+    static String stateKey(byte[] rowsKey) {
+        return ROWS_KEY + new String(rowsKey, ISO_8859_1);
+    }
+
+    /** Whether later rows can have this state key too. */
+    static boolean isRowsKey(String stateKey) {
+        return stateKey.startsWith(ROWS_KEY);
+    }
+
+    /** Tells the writer that all of a subtask's held tasks follow. */
+    static Tuple2<String, byte[]> drain(long tasks) {
+        return Tuple2.of(DRAIN + tasks, NO_TASK);
+    }
+
+    static boolean startsDrain(Tuple2<String, byte[]> change) {
+        return change.f0.startsWith(DRAIN);
+    }
+
+    static long tasksToDrain(Tuple2<String, byte[]> change) {
+        return Long.parseLong(change.f0.substring(DRAIN.length()));
+    }
 
     static boolean hasTask(Tuple2<String, byte[]> change) {
         return change.f1.length > 0;

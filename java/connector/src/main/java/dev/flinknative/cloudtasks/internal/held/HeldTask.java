@@ -14,27 +14,44 @@ final class HeldTask {
     private static final byte VERSION = 1;
     private static final int HEADER_BYTES = 1 + Long.BYTES;
 
+    /** Some 30,000 years, whose microseconds cannot overflow. */
+    private static final long MAX_SECONDS = 1_000_000_000_000L;
+
     private HeldTask() {}
 
-    static byte[] encode(long handOverMillis, TaskRecord record) {
-        byte[] fields = record.toBytes();
-        ByteBuffer out = ByteBuffer.allocate(HEADER_BYTES + fields.length + Integer.BYTES);
-        out.put(VERSION).putLong(handOverMillis).put(fields);
+    static byte[] encode(long handOverMillis, byte[] record) {
+        ByteBuffer out = ByteBuffer.allocate(HEADER_BYTES + record.length + Integer.BYTES);
+        out.put(VERSION).putLong(handOverMillis).put(record);
         return out.putInt(checksum(out.array())).array();
     }
 
     static long handOverMillis(byte[] held) {
-        verify(held);
+        verifyHeader(held);
         return ByteBuffer.wrap(held).getLong(1);
     }
 
-    /** The bytes of the {@link TaskRecord}. */
-    static byte[] record(byte[] held) {
-        verify(held);
-        return Arrays.copyOfRange(held, HEADER_BYTES, held.length - Integer.BYTES);
+    /** The bytes of the {@link TaskRecord}. The checksum is verified here, as the task leaves. */
+    static ByteBuffer record(byte[] held) {
+        verifyHeader(held);
+        int end = held.length - Integer.BYTES;
+        requireWhole(ByteBuffer.wrap(held).getInt(end) == checksum(held));
+        return ByteBuffer.wrap(held, HEADER_BYTES, end - HEADER_BYTES);
     }
 
-    private static void verify(byte[] held) {
+    /**
+     * The schedule time in epoch microseconds, as the task's name has it. A task without one is due
+     * since the epoch.
+     */
+    static long scheduleMicros(byte[] held) {
+        ByteBuffer bytes = record(held);
+        TaskRecord record =
+                TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
+        long seconds = record.scheduleSeconds == null ? 0 : record.scheduleSeconds;
+        return Math.max(-MAX_SECONDS, Math.min(seconds, MAX_SECONDS)) * 1_000_000
+                + record.scheduleNanos / 1000;
+    }
+
+    private static void verifyHeader(byte[] held) {
         if (held.length > 0 && held[0] != VERSION) {
             throw new IllegalStateException(
                     String.format(
@@ -43,8 +60,11 @@ final class HeldTask {
                                 + " connector wrote it, so use that one, or the state is damaged.",
                             Byte.toUnsignedInt(held[0]), VERSION));
         }
-        if (held.length < HEADER_BYTES + Integer.BYTES
-                || ByteBuffer.wrap(held).getInt(held.length - Integer.BYTES) != checksum(held)) {
+        requireWhole(held.length >= HEADER_BYTES + Integer.BYTES);
+    }
+
+    private static void requireWhole(boolean whole) {
+        if (!whole) {
             throw new IllegalStateException(
                     "Cannot read a held task from Flink's state: it is damaged. Restore from an"
                             + " earlier checkpoint or savepoint.");

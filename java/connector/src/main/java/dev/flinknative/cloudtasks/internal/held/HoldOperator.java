@@ -1,97 +1,145 @@
 package dev.flinknative.cloudtasks.internal.held;
 
-import dev.flinknative.cloudtasks.internal.bridge.NativeClient;
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import org.apache.flink.api.common.state.ValueState;
-import org.apache.flink.api.common.state.ValueStateDescriptor;
+import org.apache.flink.api.common.state.BroadcastState;
+import org.apache.flink.api.common.state.MapStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.StringSerializer;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.runtime.state.VoidNamespace;
-import org.apache.flink.runtime.state.VoidNamespaceSerializer;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.InternalTimer;
-import org.apache.flink.streaming.api.operators.InternalTimerService;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.Triggerable;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
-import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
-import java.io.IOException;
-import java.util.Iterator;
-import java.util.stream.Stream;
-
 /**
- * Keeps each key's latest task, with one timer, until its hand-over time.
+ * Keeps each key's latest task until its hand-over time.
  *
  * <p>An operator, since a function can neither count its restored keys nor see its input end: the
  * last watermark may come before the last row.
  */
-@SuppressWarnings("NullAway.Init") // Flink calls open first.
+@SuppressWarnings("NullAway.Init") // Flink calls initializeState and open first.
 final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         implements OneInputStreamOperator<Tuple2<String, byte[]>, Tuple2<String, byte[]>>,
                 Triggerable<String, VoidNamespace>,
                 BoundedOneInput {
     private static final long serialVersionUID = 1L;
 
-    // Savepoints hold these names.
-    private static final String STATE = "held-task";
-    private static final String TIMERS = "hand-over";
+    // Savepoints hold these.
+    private static final String STAMP = "stamp";
+    private static final String NO_KEY = "no key";
 
-    private final Settings settings;
+    private final HoldSettings settings;
 
-    private transient NativeClient checker;
-    private transient ValueState<byte[]> held;
-    private transient InternalTimerService<VoidNamespace> timers;
-    private transient volatile long heldRows;
+    /** Not union state, with which Flink takes no checkpoint once one subtask has finished. */
+    private transient BroadcastState<String, byte[]> stamps;
 
-    HoldOperator(Settings settings) {
+    private transient boolean restored;
+    private transient HeldTasks held;
+    private transient HandOverMemory memory;
+    private transient CatchUp catchUp;
+    private transient RowCounters counters;
+    private transient volatile long lastDelayMillis;
+
+    HoldOperator(HoldSettings settings) {
         this.settings = settings;
+    }
+
+    @Override
+    public void initializeState(StateInitializationContext context) throws Exception {
+        restored = context.isRestored();
+        stamps =
+                context.getOperatorStateStore()
+                        .getBroadcastState(
+                                new MapStateDescriptor<>(
+                                        STAMP,
+                                        StringSerializer.INSTANCE,
+                                        BytePrimitiveArraySerializer.INSTANCE));
     }
 
     @Override
     public void open() throws Exception {
         super.open();
-        checker = NativeClient.open(settings, Settings.Role.CHECK, 1);
-        held = getPartitionedState(descriptor());
-        timers = getInternalTimerService(TIMERS, VoidNamespaceSerializer.INSTANCE, this);
-        try (Stream<?> keys = getKeyedStateBackend().getKeys(STATE, VoidNamespace.INSTANCE)) {
-            for (Iterator<?> each = keys.iterator(); each.hasNext(); each.next()) {
-                checkInterrupt();
-                count(1);
-            }
+        held = new HeldTasks(this, this);
+        memory = new HandOverMemory(this, settings.maxLateness);
+        catchUp = CatchUp.NONE;
+        if (restored) {
+            restore(stamps.contains(STAMP) ? Stamp.decode(stamps.get(STAMP)) : null);
         }
-        getMetricGroup().gauge("heldRows", () -> heldRows);
+        counters = new RowCounters(getMetricGroup());
+        getMetricGroup()
+                .gauge(
+                        "handOverDelayMillis",
+                        () -> Math.max(lastDelayMillis, held.overdueMillis()));
+    }
+
+    /** The first release's state has no stamp. */
+    private void restore(@Nullable Stamp stamp) throws Exception {
+        long now = now();
+        long wait = CatchUp.lengthAfter(stamp == null ? 0 : now - stamp.takenMillis);
+        long leavingSoon = held.restore(stamp == null, now + Math.min(wait, settings.leadMillis));
+        if (stamp != null && !stamp.keyShape.equals(keyShape())) {
+            if (held.size() > 0) {
+                throw otherKey(stamp.keyShape);
+            }
+            memory.forgetAll();
+        }
+        if (settings.keyShape != null) {
+            int subtasks = getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
+            long sending = (long) (1000.0 * leavingSoon * subtasks / settings.tasksPerSecond);
+            catchUp = new CatchUp(now, wait, settings.commitDelayMillis + sending);
+        }
     }
 
     @Override
-    public void processElement(StreamRecord<Tuple2<String, byte[]>> element) throws IOException {
+    public void snapshotState(StateSnapshotContext context) throws Exception {
+        catchUp.sawInput(now());
+        stamps.put(STAMP, new Stamp(now(), keyShape()).encode());
+    }
+
+    @Override
+    public void processElement(StreamRecord<Tuple2<String, byte[]>> element) throws Exception {
         Tuple2<String, byte[]> change = element.getValue();
-        long now = timers.currentProcessingTime();
-        if (!Change.hasTask(change)) {
-            release();
-            output.collect(element);
-        } else if (isBad(change.f1, now)) {
-            // For the writer's failure policy. The key keeps the task it has.
-            output.collect(element);
-        } else {
-            release();
-            long handOver = HeldTask.handOverMillis(change.f1);
-            if (handOver <= now) {
-                output.collect(element);
-            } else {
-                held.update(change.f1);
-                timers.registerProcessingTimeTimer(VoidNamespace.INSTANCE, handOver);
-                count(1);
-            }
+        String key = change.f0;
+        long now = now();
+        catchUp.sawInput(now);
+        Long timer = Change.isRowsKey(key) ? held.timerMillis() : null;
+        if (timer != null && timer <= now && isLate(held.task(), now)) {
+            // The row has overtaken the timer, and a task that is held is never skipped.
+            releaseAndHandOver(key, timer);
+            timer = null;
         }
+        if (Change.hasTask(change) && !skips(key, change.f1, now)) {
+            replace(key, change.f1, timer, now);
+            return;
+        }
+        if (timer != null) {
+            held.remove(timer);
+            counters.cancelled.inc();
+        }
+        output.collect(new StreamRecord<>(Tuple2.of(key, Change.NO_TASK)));
     }
 
     @Override
-    public void onProcessingTime(InternalTimer<String, VoidNamespace> timer) throws IOException {
-        handOver(timer.getKey());
+    public void onProcessingTime(InternalTimer<String, VoidNamespace> timer) throws Exception {
+        long now = now();
+        byte[] task = held.task();
+        long leaves = catchUp.leaveMillis(timer.getKey(), task, now);
+        if (leaves > now) {
+            held.setTimer(leaves);
+        } else {
+            lastDelayMillis = now - timer.getTimestamp();
+            held.removeFired();
+            handOver(timer.getKey(), task, now);
+        }
     }
 
     @Override
@@ -100,57 +148,82 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     /** Flink calls this when a bounded input ends and on a stop with drain, not on a plain stop. */
     @Override
     public void endInput() throws Exception {
-        this.<String>getKeyedStateBackend()
-                .applyToAllKeys(
-                        VoidNamespace.INSTANCE,
-                        VoidNamespaceSerializer.INSTANCE,
-                        descriptor(),
-                        (key, state) -> {
-                            checkInterrupt();
-                            handOver(key);
-                        });
+        output.collect(new StreamRecord<>(Change.drain(held.size())));
+        held.forEachKey(key -> releaseAndHandOver(key, requireNonNull(held.timerMillis())));
     }
 
-    @Override
-    public void close() throws Exception {
-        IOUtils.closeAll(checker, super::close);
-    }
-
-    private boolean isBad(byte[] task, long now) throws IOException {
-        return (checker.submit(HeldTask.record(task), now) & NativeClient.REFUSED) != 0;
-    }
-
-    private void handOver(String key) throws IOException {
-        byte[] task = release();
-        if (task != null) {
-            output.collect(new StreamRecord<>(Tuple2.of(key, task)));
+    private void replace(String key, byte[] task, @Nullable Long timer, long now) throws Exception {
+        if (timer != null) {
+            counters.replaced.inc();
         }
-    }
-
-    /** Removes the current key's task and timer, and returns the task. */
-    private byte @Nullable [] release() throws IOException {
-        byte[] task = held.value();
-        if (task != null) {
-            timers.deleteProcessingTimeTimer(VoidNamespace.INSTANCE, HeldTask.handOverMillis(task));
-            held.clear();
-            count(-1);
+        long leaves = HeldTask.handOverMillis(task);
+        if (leaves <= now && Change.isRowsKey(key)) {
+            leaves = catchUp.leaveMillis(key, task, now);
         }
-        return task;
-    }
-
-    @SuppressWarnings("NonAtomicVolatileUpdate") // Other threads only read it.
-    private void count(int more) {
-        heldRows += more;
-    }
-
-    /** Flink kills a TaskManager whose cancelled task goes on through millions of keys. */
-    private static void checkInterrupt() throws InterruptedException {
-        if (Thread.interrupted()) {
-            throw new InterruptedException("Interrupted while going through the held tasks.");
+        if (leaves > now) {
+            held.put(task, timer, leaves);
+            return;
         }
+        if (timer != null) {
+            held.remove(timer);
+        }
+        handOver(key, task, now);
     }
 
-    private static ValueStateDescriptor<byte[]> descriptor() {
-        return new ValueStateDescriptor<>(STATE, BytePrimitiveArraySerializer.INSTANCE);
+    private boolean skips(String key, byte[] task, long now) throws Exception {
+        if (!remembers(key)) {
+            return false;
+        }
+        long scheduleMicros = HeldTask.scheduleMicros(task);
+        if (settings.maxLateness.isLate(scheduleMicros, now)) {
+            counters.late.inc();
+            return true;
+        }
+        if (memory.contains(scheduleMicros)) {
+            counters.repeated.inc();
+            return true;
+        }
+        return false;
+    }
+
+    private boolean isLate(byte[] task, long now) {
+        return settings.maxLateness.isLate(HeldTask.scheduleMicros(task), now);
+    }
+
+    private boolean remembers(String key) {
+        return settings.maxLateness.isSet() && Change.isRowsKey(key);
+    }
+
+    private void releaseAndHandOver(String key, long timer) throws Exception {
+        byte[] task = held.task();
+        held.remove(timer);
+        handOver(key, task, now());
+    }
+
+    private void handOver(String key, byte[] task, long now) throws Exception {
+        if (remembers(key)) {
+            memory.add(key, HeldTask.scheduleMicros(task), now);
+        }
+        output.collect(new StreamRecord<>(Tuple2.of(key, task)));
+    }
+
+    private String keyShape() {
+        return requireNonNullElse(settings.keyShape, NO_KEY);
+    }
+
+    private SuppressRestartsException otherKey(String stored) {
+        return new SuppressRestartsException(
+                new IllegalStateException(
+                        String.format(
+                                "Cannot restore held tasks that were stored with %s into a sink"
+                                    + " with %s: no row could replace or cancel them. Go back to"
+                                    + " the old key. To change it, either stop the job with --drain"
+                                    + " first, which creates the held tasks, or start without this"
+                                    + " state and read all rows again.",
+                                stored, keyShape())));
+    }
+
+    private long now() {
+        return getProcessingTimeService().getCurrentProcessingTime();
     }
 }

@@ -1,65 +1,38 @@
 package dev.flinknative.cloudtasks.internal.held;
 
-import dev.flinknative.cloudtasks.internal.AtLeastOnceSink;
-import dev.flinknative.cloudtasks.internal.RuntimeMode;
-import dev.flinknative.cloudtasks.internal.SinkSpec;
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
-import dev.flinknative.cloudtasks.internal.staged.ExactlyOnceSink;
+import static org.apache.flink.configuration.ExecutionOptions.SORT_INPUTS;
 
-import org.apache.flink.api.connector.sink2.Sink;
+import dev.flinknative.cloudtasks.internal.writer.Intake;
+import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
+import dev.flinknative.cloudtasks.internal.writer.RuntimeMode;
+import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
+
 import org.apache.flink.api.java.tuple.Tuple2;
-import org.apache.flink.streaming.api.connector.sink2.SupportsPreWriteTopology;
 import org.apache.flink.streaming.api.datastream.DataStream;
-import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
-
-import java.io.Serializable;
-import java.time.Duration;
 
 /**
  * Puts the hold operator in front of either guarantee's writer.
  *
  * <p>Flink declares that a pre-write topology keeps its element type, but goes by the stream's type
- * information. This one turns rows into {@link Change}s, hence the two unchecked casts.
+ * information. This one turns rows into {@link Change}s, hence the unchecked casts.
  */
-public final class Holding<T> implements Serializable {
-    private static final long serialVersionUID = 1L;
-
-    private final RowToChange<T> rowToChange;
-    private final Settings settings;
-
-    private Holding(SinkSpec<T> spec, Duration leadTime) {
-        rowToChange = new RowToChange<>(spec.mapper, spec.keyed, leadTime);
-        settings = spec.settings;
-    }
-
-    public static <T> Sink<T> sink(SinkSpec<T> spec, Duration leadTime) {
-        Holding<T> holding = new Holding<>(spec, leadTime);
-        @SuppressWarnings("unchecked")
-        SinkSpec<T> writer =
-                (SinkSpec<T>)
-                        new SinkSpec<>(
-                                spec.settings,
-                                new ChangeReader(),
-                                spec.failureHandler,
-                                spec.exactlyOnce,
-                                null,
-                                false);
-        return spec.exactlyOnce
-                ? new ExactlyOnce<>(writer, holding)
-                : new AtLeastOnce<>(writer, holding);
-    }
+@SuppressWarnings("unchecked")
+public final class Holding {
+    private Holding() {}
 
     // Flink puts the sink's uid in front of these uids. Savepoints depend on the second.
-    @SuppressWarnings("unchecked")
-    private DataStream<T> addTo(DataStream<T> rows) {
-        SingleOutputStreamOperator<Tuple2<String, byte[]>> changes =
-                rows.process(rowToChange, Change.TYPE).name("Serialize").uid("serialize");
-        // Another parallelism would deal a key's rows out in turn, and lose their order.
-        changes.getTransformation()
-                .setParallelism(
-                        rows.getParallelism(), rows.getTransformation().isParallelismConfigured());
+    public static <T> DataStream<T> addTo(
+            DataStream<T> rows, SinkSpec spec, RecordMapper<T> mapper) {
+        DataStream<Tuple2<String, byte[]>> changes =
+                inOrderOf(
+                        rows,
+                        rows.process(new RowToChange<>(spec, mapper), Change.TYPE)
+                                .name("Serialize")
+                                .uid("serialize"));
+        HoldSettings settings = new HoldSettings(spec, mapper.keyShape());
         if (RuntimeMode.isBatch(rows.getExecutionEnvironment())) {
-            return (DataStream<T>) changes;
+            return (DataStream<T>)
+                    (settings.keyShape == null ? changes : lastOfEachKey(changes, settings));
         }
         return (DataStream<T>)
                 changes.keyBy(new Change.StateKey(), Change.KEY_TYPE)
@@ -67,34 +40,36 @@ public final class Holding<T> implements Serializable {
                         .uid("hold");
     }
 
-    private static final class AtLeastOnce<T> extends AtLeastOnceSink<T>
-            implements SupportsPreWriteTopology<T> {
-        private static final long serialVersionUID = 1L;
-        private final Holding<T> holding;
-
-        AtLeastOnce(SinkSpec<T> writer, Holding<T> holding) {
-            super(writer);
-            this.holding = holding;
-        }
-
-        @Override
-        public DataStream<T> addPreWriteTopology(DataStream<T> rows) {
-            return holding.addTo(rows);
-        }
+    /** For the writer behind the hold operator. */
+    public static <T> Intake<T> intake() {
+        return (Intake<T>) new ChangeIntake();
     }
 
-    private static final class ExactlyOnce<T> extends ExactlyOnceSink<T> {
-        private static final long serialVersionUID = 1L;
-        private final Holding<T> holding;
-
-        ExactlyOnce(SinkSpec<T> writer, Holding<T> holding) {
-            super(writer);
-            this.holding = holding;
+    private static DataStream<Tuple2<String, byte[]>> lastOfEachKey(
+            DataStream<Tuple2<String, byte[]>> changes, HoldSettings settings) {
+        if (!changes.getExecutionEnvironment().getConfiguration().get(SORT_INPUTS)) {
+            throw new IllegalArgumentException(
+                    "In batch mode a Cloud Tasks sink with a key needs its input sorted, to find"
+                            + " each key's last row. Set '"
+                            + SORT_INPUTS.key()
+                            + "' to true.");
         }
+        return inOrderOf(
+                        changes,
+                        changes.map(
+                                        new LastChangeOperator.Numbering(),
+                                        LastChangeOperator.INPUT_TYPE)
+                                .name("Number"))
+                .keyBy(new LastChangeOperator.StateKey(), Change.KEY_TYPE)
+                .transform("Keep last", Change.TYPE, new LastChangeOperator(settings));
+    }
 
-        @Override
-        public DataStream<T> addPreWriteTopology(DataStream<T> rows) {
-            return holding.addTo(super.addPreWriteTopology(rows));
-        }
+    /** Another parallelism than the input's would deal a key's rows out in turn. */
+    private static <O> DataStream<O> inOrderOf(DataStream<?> input, DataStream<O> step) {
+        step.getTransformation()
+                .setParallelism(
+                        input.getParallelism(),
+                        input.getTransformation().isParallelismConfigured());
+        return step;
     }
 }

@@ -1,9 +1,15 @@
 package dev.flinknative.cloudtasks.internal.held;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Objects.requireNonNull;
 
-import dev.flinknative.cloudtasks.internal.RecordMapper;
+import dev.flinknative.cloudtasks.internal.bridge.Checked;
+import dev.flinknative.cloudtasks.internal.bridge.Description;
+import dev.flinknative.cloudtasks.internal.bridge.NativeChecker;
+import dev.flinknative.cloudtasks.internal.bridge.RecordFields;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
+import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
+import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
+import dev.flinknative.cloudtasks.internal.writer.Unreadable;
 
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.serialization.RuntimeContextInitializationContextAdapters;
@@ -11,29 +17,35 @@ import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.functions.ProcessFunction;
 import org.apache.flink.util.Collector;
+import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-import java.time.Duration;
 import java.time.Instant;
 import java.util.UUID;
 
-/** Maps a row before the shuffle, so that neither the network nor state sees the user's type. */
+/**
+ * Maps and checks a row before the shuffle, so that neither the network nor state sees the user's
+ * type, and a bad row replaces no good one.
+ */
+@SuppressWarnings("NullAway.Init") // Flink calls open first.
 final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
     private static final long serialVersionUID = 1L;
+    private static final Logger LOG = LoggerFactory.getLogger(RowToChange.class);
     private static final Instant LATEST = Instant.ofEpochMilli(Long.MAX_VALUE / 2);
-    private static final long MAX_SPREAD_MILLIS = 1000;
 
     private final RecordMapper<T> mapper;
-    private final boolean keyed;
+    private final Description description;
     private final long leadMillis;
-
+    private transient NativeChecker checker;
     private transient String ownKeyPrefix;
     private transient long ownKeys;
 
-    RowToChange(RecordMapper<T> mapper, boolean keyed, Duration leadTime) {
+    RowToChange(SinkSpec spec, RecordMapper<T> mapper) {
         this.mapper = mapper;
-        this.keyed = keyed;
-        this.leadMillis = leadTime.toMillis();
+        description = spec.description;
+        leadMillis = requireNonNull(spec.leadTime()).toMillis();
     }
 
     @Override
@@ -41,7 +53,9 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         ownKeyPrefix = "r" + UUID.randomUUID();
         mapper.open(
                 RuntimeContextInitializationContextAdapters.serializationAdapter(
-                        getRuntimeContext(), metrics -> metrics.addGroup("user")));
+                        getRuntimeContext(), metrics -> metrics.addGroup("user")),
+                new Unreadable(description.detail));
+        checker = new NativeChecker(description);
     }
 
     @Override
@@ -49,15 +63,28 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
             throws Exception {
         TaskRecord record = mapper.map(row, new WriterContext(context));
         // The mapper has made a bad row of one whose key cannot be read.
-        byte[] key = keyed ? mapper.key(row) : null;
-        String stateKey = key == null ? ownKey() : "k" + new String(key, ISO_8859_1);
+        byte[] key = mapper.key(row);
+        String stateKey = key == null ? ownKey() : Change.stateKey(key);
         if (record == null) {
             out.collect(Tuple2.of(stateKey, Change.NO_TASK));
-        } else {
-            record.key = key;
-            long handOver = handOverMillis(record.scheduleTime) + spreadMillis(stateKey);
-            out.collect(Tuple2.of(stateKey, HeldTask.encode(handOver, record)));
+            return;
         }
+        record.key = key;
+        Checked checked = checker.check(record);
+        checked.warnings.forEach(LOG::warn);
+        if (checked.bad) {
+            out.collect(Tuple2.of(ownKey(), HeldTask.encode(0, checked.record)));
+        } else {
+            long handOver =
+                    handOverMillis(RecordFields.scheduleTime(record))
+                            + Spread.millis(stateKey, leadMillis / 2);
+            out.collect(Tuple2.of(stateKey, HeldTask.encode(handOver, checked.record)));
+        }
+    }
+
+    @Override
+    public void close() throws Exception {
+        IOUtils.closeAll(checker);
     }
 
     /** A state key that no other row has, in this run of the job or in another. */
@@ -72,15 +99,6 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         // Rounded up, so that a lead time of 30 days stays within the service's limit.
         Instant time = schedule.isAfter(LATEST) ? LATEST : schedule.plusNanos(999_999);
         return time.toEpochMilli() - leadMillis;
-    }
-
-    /**
-     * Flink fires the timers of one millisecond with no barrier between them, so a million tasks
-     * for nine o'clock would stall checkpoints and overfill an exactly-once writer.
-     */
-    private long spreadMillis(String stateKey) {
-        long range = Math.min(leadMillis / 2, MAX_SPREAD_MILLIS);
-        return Math.floorMod((long) stateKey.hashCode(), range + 1);
     }
 
     private final class WriterContext implements SinkWriter.Context {

@@ -1,67 +1,34 @@
 package dev.flinknative.cloudtasks.internal.staged;
 
-import dev.flinknative.cloudtasks.internal.RuntimeMode;
-import dev.flinknative.cloudtasks.internal.bridge.Rules;
-import dev.flinknative.cloudtasks.internal.bridge.Settings;
+import dev.flinknative.cloudtasks.internal.writer.RuntimeMode;
 
 import org.apache.flink.configuration.CheckpointingOptions;
-import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.core.execution.CheckpointingMode;
 import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.streaming.api.environment.CheckpointConfig;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-import java.time.Duration;
 import java.util.regex.Pattern;
 
 /** What exactly-once needs of the job around it. */
-final class JobRequirements {
-    private static final Logger LOG = LoggerFactory.getLogger(JobRequirements.class);
+public final class JobRequirements {
     private static final Pattern FAULTY_RELEASES =
-            Pattern.compile("(1\\.20\\.[0-2]|2\\.0\\.0|2\\.1\\.0)(\\D.*)?");
+            Pattern.compile("(1\\.20\\.[01]|2\\.0\\.0)(\\D.*)?");
 
     private JobRequirements() {}
 
-    /** Refuses a job that cannot keep the promise, and tells the settings how it checkpoints. */
-    static void apply(StreamExecutionEnvironment job, Settings settings) {
-        requireSoundCommitter();
-        requireCheckpoints(job);
-
-        CheckpointConfig checkpoints = job.getCheckpointConfig();
-        Duration timeout = Duration.ofMillis(checkpoints.getCheckpointTimeout());
-        long interval =
-                Math.max(
-                        checkpoints.getCheckpointInterval(),
-                        checkpoints.getMinPauseBetweenCheckpoints());
-        long longest = Math.max(interval, checkpoints.getCheckpointIntervalDuringBacklog());
-        // The longest gap must fit the deadline, but the usual one sets the pace.
-        Rules.check(settings.checkpointing(Duration.ofMillis(longest), timeout));
-        settings.checkpointing(Duration.ofMillis(interval), timeout);
-
-        if (checkpoints.getExternalizedCheckpointRetention()
-                == ExternalizedCheckpointRetention.NO_EXTERNALIZED_CHECKPOINTS) {
-            LOG.warn(
-                    "Checkpoints are not retained, so if this job fails for good or is cancelled,"
-                            + " the Cloud Tasks it has staged are deleted with them. Set '{}' to"
-                            + " RETAIN_ON_CANCELLATION.",
-                    CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION.key());
-        }
-    }
-
-    static void requireSoundCommitter() {
+    public static void requireSoundCommitter() {
         String release = EnvironmentInformation.getVersion();
         require(
                 !FAULTY_RELEASES.matcher(release).matches(),
                 "cannot run on Flink "
                         + release
                         + ", whose committer can lose or refuse staged tasks on a restore. Use"
-                        + " Flink 1.20.3, 2.0.1, 2.1.1 or a later release, or at-least-once with"
+                        + " Flink 1.20.2, 2.0.1 or a later release, or at-least-once with"
                         + " task ids.");
     }
 
-    private static void requireCheckpoints(StreamExecutionEnvironment job) {
+    public static void requireCheckpoints(StreamExecutionEnvironment job) {
         CheckpointConfig checkpoints = job.getCheckpointConfig();
         require(
                 !RuntimeMode.isBatch(job),

@@ -1,0 +1,57 @@
+-- Sends dead letters again, once their queue exists and admits the job.
+
+CREATE TABLE dead_letters (
+  `time`  STRING,
+  code    STRING,
+  reason  STRING,
+  sink    STRING,
+  queue   STRING,
+  taskId  STRING,
+  `key`   STRING,
+  request ROW<task ROW<
+    name             STRING,
+    scheduleTime     TIMESTAMP_LTZ(6),
+    dispatchDeadline STRING,
+    retryConfig      ROW<maxAttempts INT, maxRetryDuration STRING>,
+    httpRequest      ROW<url STRING, httpMethod STRING, headers MAP<STRING, STRING>, body BYTES>>>,
+  file_name STRING METADATA FROM 'file.name'
+) WITH (
+  'connector' = 'filesystem',
+  'path' = 'file:///tmp/dead-letters',
+  'format' = 'json',
+  'json.timestamp-format.standard' = 'ISO-8601'
+);
+
+-- Add the first table's token, secret headers, signature, allowed hosts and `task.retry.*` options.
+CREATE TABLE resent (
+  body          BYTES,
+  queue         STRING METADATA,
+  url           STRING METADATA,
+  http_method   STRING METADATA FROM 'http-method',
+  headers       MAP<STRING, STRING> METADATA,
+  due           TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time',
+  deadline      INT METADATA FROM 'dispatch-deadline-seconds',
+  max_attempts  INT METADATA FROM 'retry-max-attempts',
+  max_duration  INT METADATA FROM 'retry-max-duration-seconds',
+  task_id       STRING METADATA FROM 'task-id'
+) WITH (
+  'connector' = 'cloud-tasks',
+  'emulator-endpoint' = 'localhost:8123',
+  'format' = 'raw'
+);
+
+INSERT INTO resent
+SELECT
+  d.request.task.httpRequest.body,
+  queue,
+  d.request.task.httpRequest.url,
+  d.request.task.httpRequest.httpMethod,
+  d.request.task.httpRequest.headers,
+  d.request.task.scheduleTime,
+  CAST(REGEXP_EXTRACT(d.request.task.dispatchDeadline, '\d+', 0) AS INT),
+  d.request.task.retryConfig.maxAttempts,
+  CAST(REGEXP_EXTRACT(d.request.task.retryConfig.maxRetryDuration, '\d+', 0) AS INT),
+  COALESCE(taskId, d.request.task.name, file_name || `time` || reason)
+FROM dead_letters AS d
+WHERE code IN ('queue-not-found', 'queue-denied')
+   OR code IS NULL AND reason LIKE '%The queue was not found%';

@@ -1,0 +1,26 @@
+package dev.flinknative.cloudtasks.internal.bridge;
+
+import java.io.Closeable;
+import java.io.IOException;
+
+/** Rust's check role, for a row that is to be held. */
+public final class NativeChecker implements Closeable {
+    private final long handle;
+    private final ProtoWriter scratch = new ProtoWriter();
+
+    public NativeChecker(Description description) throws IOException {
+        NativeLibrary.load();
+        handle = Native.openChecker(description.toBytes());
+    }
+
+    public Checked check(TaskRecord record) throws IOException {
+        RecordFields.writeAllButBody(record, scratch);
+        return Checked.fromBytes(
+                Native.check(handle, scratch.buffer(), scratch.length(), record.body));
+    }
+
+    @Override
+    public void close() throws IOException {
+        Native.close(handle);
+    }
+}

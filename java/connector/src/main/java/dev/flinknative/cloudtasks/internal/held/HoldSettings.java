@@ -1,0 +1,42 @@
+package dev.flinknative.cloudtasks.internal.held;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
+
+import org.jspecify.annotations.Nullable;
+
+import java.io.Serializable;
+
+/** What the operators in front of the writer need to know of the sink. */
+final class HoldSettings implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    /** What Google advises a queue to start with. */
+    private static final double ASSUMED_TASKS_PER_SECOND = 500;
+
+    /** Null where rows have no key. */
+    final @Nullable String keyShape;
+
+    final long leadMillis;
+
+    /** How long a task that was handed over may wait for its checkpoint. */
+    final long commitDelayMillis;
+
+    /** Of the whole sink. */
+    final double tasksPerSecond;
+
+    final MaxLateness maxLateness;
+
+    HoldSettings(SinkSpec spec, @Nullable String keyShape) {
+        this.keyShape = keyShape;
+        leadMillis = requireNonNull(spec.leadTime()).toMillis();
+        commitDelayMillis =
+                spec.isExactlyOnce()
+                        ? requireNonNull(spec.description.job).longestIntervalMillis
+                        : 0;
+        String limit = spec.options.text("sink.rate-limit.tasks-per-second");
+        tasksPerSecond = limit == null ? ASSUMED_TASKS_PER_SECOND : Double.parseDouble(limit);
+        maxLateness = new MaxLateness(spec.options.duration("sink.schedule.max-lateness"));
+    }
+}

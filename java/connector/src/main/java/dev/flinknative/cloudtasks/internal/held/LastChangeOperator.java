@@ -1,0 +1,99 @@
+package dev.flinknative.cloudtasks.internal.held;
+
+import org.apache.flink.api.common.functions.MapFunction;
+import org.apache.flink.api.common.typeinfo.TypeInformation;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.api.java.tuple.Tuple3;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.BoundedOneInput;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets each key's last change through, in batch mode. Flink then groups the input by key, but loses
+ * the order within one, so each change comes with its number.
+ */
+@SuppressWarnings("NullAway.Init") // Flink calls open first.
+final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
+        implements OneInputStreamOperator<Tuple3<String, byte[], Long>, Tuple2<String, byte[]>>,
+                BoundedOneInput {
+    private static final long serialVersionUID = 1L;
+
+    static final TypeInformation<Tuple3<String, byte[], Long>> INPUT_TYPE =
+            Types.TUPLE(Change.KEY_TYPE, Types.PRIMITIVE_ARRAY(Types.BYTE), Types.LONG);
+
+    private final MaxLateness maxLateness;
+    private transient Counter late;
+    private transient @Nullable Tuple3<String, byte[], Long> last;
+
+    LastChangeOperator(HoldSettings settings) {
+        maxLateness = settings.maxLateness;
+    }
+
+    @Override
+    public void open() throws Exception {
+        super.open();
+        late = getMetricGroup().counter(RowCounters.LATE);
+    }
+
+    @Override
+    public void processElement(StreamRecord<Tuple3<String, byte[], Long>> element) {
+        Tuple3<String, byte[], Long> change = element.getValue();
+        if (last != null && !last.f0.equals(change.f0)) {
+            endKey();
+        }
+        if (last == null || last.f2 <= change.f2) {
+            last = change.copy();
+        }
+    }
+
+    @Override
+    public void endInput() {
+        endKey();
+    }
+
+    private void endKey() {
+        if (last == null) {
+            return;
+        }
+        Tuple2<String, byte[]> change = Tuple2.of(last.f0, last.f1);
+        last = null;
+        if (Change.hasTask(change) && isLate(change)) {
+            late.inc();
+            change.f1 = Change.NO_TASK;
+        }
+        output.collect(new StreamRecord<>(change));
+    }
+
+    private boolean isLate(Tuple2<String, byte[]> change) {
+        return Change.isRowsKey(change.f0)
+                && maxLateness.isLate(
+                        HeldTask.scheduleMicros(change.f1),
+                        getProcessingTimeService().getCurrentProcessingTime());
+    }
+
+    static final class Numbering
+            implements MapFunction<Tuple2<String, byte[]>, Tuple3<String, byte[], Long>> {
+        private static final long serialVersionUID = 1L;
+
+        private long next;
+
+        @Override
+        public Tuple3<String, byte[], Long> map(Tuple2<String, byte[]> change) {
+            return Tuple3.of(change.f0, change.f1, next++);
+        }
+    }
+
+    static final class StateKey implements KeySelector<Tuple3<String, byte[], Long>, String> {
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        public String getKey(Tuple3<String, byte[], Long> change) {
+            return change.f0;
+        }
+    }
+}

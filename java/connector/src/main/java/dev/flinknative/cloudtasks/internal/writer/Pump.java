@@ -1,0 +1,217 @@
+package dev.flinknative.cloudtasks.internal.writer;
+
+import static dev.flinknative.cloudtasks.internal.bridge.NativeRole.BUSY;
+import static dev.flinknative.cloudtasks.internal.bridge.NativeRole.MUST_POLL;
+
+import dev.flinknative.cloudtasks.FailureHandler;
+import dev.flinknative.cloudtasks.internal.bridge.BadRow;
+import dev.flinknative.cloudtasks.internal.bridge.NativeRole;
+import dev.flinknative.cloudtasks.internal.bridge.Report;
+
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.api.common.operators.MailboxExecutor;
+import org.apache.flink.api.common.operators.ProcessingTimeService;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Drives one native role from Flink's task thread, and carries what it reports to the log, the
+ * metrics and the failure handler.
+ */
+public final class Pump implements Closeable {
+    private static final Logger LOG = LoggerFactory.getLogger(Pump.class);
+    private static final int WAIT_MILLIS = 20;
+    private static final long POLL_MILLIS = 200;
+
+    /** A job without checkpoints would otherwise never flush its dead letters. */
+    private static final long HANDLER_FLUSH_MILLIS = 60_000;
+
+    private final NativeRole role;
+    private final FailureHandler handler;
+    private final ReportedTask.@Nullable ToTask toTask;
+    private final NativeMetrics metrics;
+    private @Nullable MailboxExecutor mailbox;
+    private boolean handlerNeedsFlush;
+    private boolean closed;
+
+    /** A chained function may swallow an exception, and no flush may then pass the lost row. */
+    private @Nullable Exception failure;
+
+    private Pump(NativeRole role, SinkSpec spec, MetricGroup group) {
+        this.role = role;
+        handler = spec.failureHandler;
+        toTask = spec.toTask;
+        metrics = new NativeMetrics(group);
+    }
+
+    /** From here on the pump owns the role. */
+    public static Pump open(NativeRole role, SinkSpec spec, TaskInfo task, MetricGroup group)
+            throws IOException {
+        Pump pump = new Pump(role, spec, group);
+        try {
+            pump.handler.open(new HandlerContext(task.getIndexOfThisSubtask(), group));
+            pump.poll();
+            return pump;
+        } catch (Throwable e) {
+            IOUtils.closeQuietly(pump);
+            throw e;
+        }
+    }
+
+    /** Polls on a timer, so that an idle stream sees a failure, and runs mail while it is full. */
+    void runIn(MailboxExecutor mailbox, ProcessingTimeService time) {
+        this.mailbox = mailbox;
+        repeat(time, POLL_MILLIS, now -> poll());
+        repeat(
+                time,
+                HANDLER_FLUSH_MILLIS,
+                now -> {
+                    if (handlerNeedsFlush) {
+                        flushHandler();
+                    }
+                });
+    }
+
+    /** Takes the status of a write or a commit, and returns when there is room for another. */
+    public void awaitRoom(int written) throws IOException, InterruptedException {
+        if ((written & MUST_POLL) != 0) {
+            poll();
+        }
+        int status = written;
+        while ((status & BUSY) != 0) {
+            checkInterrupt();
+            status = role.await(false, WAIT_MILLIS);
+            if (status != 0) {
+                poll();
+                if (mailbox != null) {
+                    mailbox.tryYield();
+                }
+            }
+        }
+    }
+
+    /**
+     * Returns when every task exists or is durably with the failure handler, or the wait is over.
+     */
+    public void flush(@Nullable Duration maxWait) throws IOException, InterruptedException {
+        long start = System.nanoTime();
+        long limit = maxWait == null ? Long.MAX_VALUE : maxWait.toMillis();
+        long left = limit;
+        int status;
+        do {
+            checkInterrupt();
+            status = role.await(true, (int) Math.min(left, WAIT_MILLIS));
+            poll();
+            left = limit - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
+        } while ((status & BUSY) != 0 && left > 0);
+        flushHandler();
+    }
+
+    /** Abandons what is in flight. */
+    @Override
+    public void close() throws IOException {
+        if (!closed) {
+            closed = true;
+            try {
+                role.close();
+            } finally {
+                handler.close();
+            }
+        }
+    }
+
+    /** Throws if the role has stopped or a bad row fails the job. */
+    private void poll() throws IOException {
+        if (failure != null) {
+            throw new IOException(failure.getMessage(), failure);
+        }
+        try {
+            Report report;
+            do {
+                report = role.poll();
+                deliver(report);
+            } while (report.more && !Thread.currentThread().isInterrupted());
+        } catch (IOException | RuntimeException e) {
+            remember(e);
+            throw e;
+        }
+    }
+
+    private void deliver(Report report) throws IOException {
+        report.infos.forEach(LOG::info);
+        report.warnings.forEach(LOG::warn);
+        metrics.update(report);
+        for (BadRow row : report.badRows) {
+            handlerNeedsFlush = true;
+            handler.handle(new ReportedTask(row, toTask));
+        }
+        if (report.fatal != null) {
+            throw new IOException(report.fatal);
+        }
+    }
+
+    private void flushHandler() throws IOException {
+        try {
+            handler.flush();
+            handlerNeedsFlush = false;
+        } catch (IOException | RuntimeException e) {
+            remember(e);
+            throw e;
+        }
+    }
+
+    void remember(Exception e) {
+        if (failure == null) {
+            failure = e;
+        }
+    }
+
+    private void repeat(
+            ProcessingTimeService time,
+            long millis,
+            ProcessingTimeService.ProcessingTimeCallback action) {
+        var unused =
+                time.registerTimer(
+                        time.getCurrentProcessingTime() + millis,
+                        now -> {
+                            if (!closed) {
+                                action.onProcessingTime(now);
+                                repeat(time, millis, action);
+                            }
+                        });
+    }
+
+    private static void checkInterrupt() throws InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException("Interrupted while waiting for Cloud Tasks.");
+        }
+    }
+
+    private static final class HandlerContext implements FailureHandler.Context {
+        private final int subtask;
+        private final MetricGroup group;
+
+        HandlerContext(int subtask, MetricGroup group) {
+            this.subtask = subtask;
+            this.group = group;
+        }
+
+        @Override
+        public int getSubtaskIndex() {
+            return subtask;
+        }
+
+        @Override
+        public MetricGroup getMetricGroup() {
+            return group;
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package dev.flinknative.cloudtasks.internal.writer;
+
+import dev.flinknative.cloudtasks.FailureHandler;
+import dev.flinknative.cloudtasks.Task;
+import dev.flinknative.cloudtasks.internal.bridge.Description;
+import dev.flinknative.cloudtasks.internal.bridge.Job;
+import dev.flinknative.cloudtasks.internal.bridge.Options;
+import dev.flinknative.cloudtasks.internal.bridge.Plan;
+import dev.flinknative.cloudtasks.internal.bridge.Subtask;
+import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
+
+import org.apache.flink.api.common.JobInfo;
+import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.configuration.ExternalizedCheckpointRetention;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.streaming.api.environment.CheckpointConfig;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.jspecify.annotations.Nullable;
+
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.UUID;
+
+/** All that a builder or a table says about its sink, but for how it reads an element. */
+public final class SinkSpec implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    public final Options options;
+    public final Description description;
+    final FailureHandler failureHandler;
+
+    /** Null for a table, whose handlers never ask for a {@link Task}. */
+    final ReportedTask.@Nullable ToTask toTask;
+
+    private final String id = UUID.randomUUID().toString();
+
+    /** Completes the description, and checks it. */
+    public SinkSpec(
+            Options options,
+            Description description,
+            FailureHandler failureHandler,
+            ReportedTask.@Nullable ToTask toTask) {
+        this.options = options;
+        this.description = description;
+        this.failureHandler = failureHandler;
+        this.toTask = toTask;
+        options.addTo(description);
+        description.detail = UsesDetail.of(failureHandler);
+        Plan.check(description);
+    }
+
+    public boolean isExactlyOnce() {
+        return "exactly-once".equals(options.text("sink.delivery-guarantee"));
+    }
+
+    /** Null means that no task is held. */
+    public @Nullable Duration leadTime() {
+        return options.duration("sink.schedule.lead-time");
+    }
+
+    /** Notes how the job checkpoints, and checks the sink against that. */
+    public void join(StreamExecutionEnvironment environment) {
+        CheckpointConfig checkpoints = environment.getCheckpointConfig();
+        Job job = new Job();
+        if (checkpoints.isCheckpointingEnabled()) {
+            long interval =
+                    Math.max(
+                            checkpoints.getCheckpointInterval(),
+                            checkpoints.getMinPauseBetweenCheckpoints());
+            job.intervalMillis = interval;
+            job.longestIntervalMillis =
+                    Math.max(interval, checkpoints.getCheckpointIntervalDuringBacklog());
+        }
+        job.timeoutMillis = checkpoints.getCheckpointTimeout();
+        job.retained =
+                checkpoints.getExternalizedCheckpointRetention()
+                        != ExternalizedCheckpointRetention.NO_EXTERNALIZED_CHECKPOINTS;
+        job.batch = RuntimeMode.isBatch(environment);
+        description.job = job;
+        Plan.check(description);
+    }
+
+    /** The description for one subtask's writer or committer. */
+    public Description describe(JobInfo job, TaskInfo task, MetricGroup operator) {
+        Description running = description.copy();
+        String subtask =
+                id + job.getJobId() + task.getIndexOfThisSubtask() + "#" + task.getAttemptNumber();
+        running.subtask = new Subtask(subtask, task.getNumberOfParallelSubtasks());
+        String operatorName = operator.getAllVariables().get("<operator_name>");
+        if (running.name == null && operatorName != null) {
+            running.name = operatorName.replaceFirst(": (Writer|Committer)$", "");
+        }
+        return running;
+    }
+}

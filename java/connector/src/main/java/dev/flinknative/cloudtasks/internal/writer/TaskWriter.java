@@ -1,0 +1,69 @@
+package dev.flinknative.cloudtasks.internal.writer;
+
+import dev.flinknative.cloudtasks.internal.bridge.NativeWriter;
+
+import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
+import org.apache.flink.api.connector.sink2.WriterInitContext;
+import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.util.IOUtils;
+
+import java.io.IOException;
+import java.util.Collection;
+
+/** What the writers of both guarantees share. */
+public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
+    protected final NativeWriter writer;
+    protected final Pump pump;
+    private final Intake<T> intake;
+    private final Counter skipped;
+
+    protected TaskWriter(SinkSpec spec, Intake<T> intake, WriterInitContext context)
+            throws IOException {
+        this.intake = intake;
+        try {
+            intake.open(context, spec.description.detail);
+        } catch (Exception e) {
+            throw new IOException("Cannot open the sink's serializer or format.", e);
+        }
+        MetricGroup metrics = context.metricGroup();
+        skipped = metrics.counter("recordsSkipped");
+        writer =
+                new NativeWriter(
+                        spec.describe(context.getJobInfo(), context.getTaskInfo(), metrics));
+        pump = Pump.open(writer, spec, context.getTaskInfo(), metrics);
+        pump.runIn(context.getMailboxExecutor(), context.getProcessingTimeService());
+    }
+
+    /** Takes the tasks that a checkpoint carried. */
+    public void restore(Collection<byte[]> envelopes) throws IOException {
+        try {
+            for (byte[] envelope : envelopes) {
+                writer.restore(envelope);
+            }
+        } catch (Throwable e) {
+            IOUtils.closeQuietly(pump);
+            throw e;
+        }
+    }
+
+    @Override
+    public void write(T element, Context context) throws IOException, InterruptedException {
+        try {
+            int status = intake.take(element, context, writer);
+            if (status == Intake.SKIPPED) {
+                skipped.inc();
+            } else {
+                pump.awaitRoom(status);
+            }
+        } catch (IOException | RuntimeException e) {
+            pump.remember(e);
+            throw e;
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        pump.close();
+    }
+}

@@ -1,0 +1,176 @@
+//! CreateTask's request and reply. Every text is `Bytes`, so that decoding copies nothing.
+
+use std::collections::VecDeque;
+use std::time::SystemTime;
+
+use bytes::{Buf, BufMut, Bytes};
+use prost::Message;
+use prost_types::{Duration, Timestamp};
+
+/// What gRPC puts before a message: a flag and the length.
+pub const PREFIX_BYTES: usize = 5;
+/// No field but a body is longer.
+const KEPT_OF_A_FIELD: usize = 4096;
+const USER_AGENT_ENTRY: &[u8] = b"\x0a\x0aUser-Agent\x12\x12Google-Cloud-Tasks";
+const BASIC_VIEW: i32 = 1;
+
+#[derive(Message)]
+pub struct CreateTaskRequest {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub parent: Bytes,
+    #[prost(message, required, tag = "2")]
+    task: Task,
+}
+
+#[derive(Message)]
+struct Task {
+    #[prost(bytes = "bytes", tag = "1")]
+    name: Bytes,
+    #[prost(message, required, tag = "3")]
+    http_request: HttpRequest,
+    #[prost(message, optional, tag = "4")]
+    schedule_time: Option<Timestamp>,
+    #[prost(message, optional, tag = "5")]
+    create_time: Option<Timestamp>,
+    #[prost(message, optional, tag = "6")]
+    dispatch_deadline: Option<Duration>,
+    #[prost(int32, tag = "11")]
+    view: i32,
+}
+
+#[derive(Message)]
+struct HttpRequest {
+    #[prost(bytes = "bytes", tag = "1")]
+    url: Bytes,
+    #[prost(int32, tag = "2")]
+    method: i32,
+    /// The entries of a map, still encoded.
+    #[prost(bytes = "bytes", repeated, tag = "3")]
+    headers: Vec<Bytes>,
+    #[prost(bytes = "bytes", tag = "4")]
+    body: Bytes,
+}
+
+impl CreateTaskRequest {
+    /// With the task's number, which the benchmark puts in a body's first four bytes or, in JSON,
+    /// in its first member.
+    pub fn read(mut message: Chunks) -> Option<(Self, u32)> {
+        let (_compressed, _length) = (message.try_get_u8().ok()?, message.try_get_u32().ok()?);
+        let request = Self::decode(message).ok()?;
+        let mut body = &request.task.http_request.body[..];
+        let number = match body.strip_prefix(b"{\"id\":") {
+            Some(json) => {
+                str::from_utf8(json.split(|&byte| byte == b',').next()?).ok()?.parse().ok()?
+            }
+            None => body.try_get_u32().ok()?,
+        };
+        Some((request, number))
+    }
+
+    /// The task as Cloud Tasks returns it: all but the body, and what the service adds.
+    pub fn into_reply(self, now: SystemTime) -> Bytes {
+        let (mut task, now) = (self.task, Timestamp::from(now));
+        if task.name.is_empty() {
+            task.name = [&self.parent[..], b"/tasks/01234567890123456789"].concat().into();
+        }
+        task.http_request.body = Bytes::new();
+        task.http_request.headers.push(Bytes::from_static(USER_AGENT_ENTRY));
+        task.schedule_time.get_or_insert(Timestamp { nanos: now.nanos / 1000 * 1000, ..now });
+        task.create_time = Some(Timestamp { nanos: 0, ..now });
+        task.dispatch_deadline.get_or_insert(Duration { seconds: 600, nanos: 0 });
+        task.view = BASIC_VIEW;
+        let length = task.encoded_len();
+        let mut reply = Vec::with_capacity(PREFIX_BYTES + length);
+        reply.put_u8(0);
+        reply.put_u32(length as u32);
+        task.encode_raw(&mut reply);
+        reply.into()
+    }
+}
+
+/// A message in the pieces in which it arrived.
+#[derive(Default)]
+pub struct Chunks {
+    first: Bytes,
+    rest: VecDeque<Bytes>,
+    remaining: usize,
+}
+
+impl Chunks {
+    pub fn push(&mut self, chunk: Bytes) {
+        self.remaining += chunk.len();
+        if self.first.is_empty() {
+            self.first = chunk;
+        } else if !chunk.is_empty() {
+            self.rest.push_back(chunk);
+        }
+    }
+}
+
+impl Buf for Chunks {
+    fn remaining(&self) -> usize {
+        self.remaining
+    }
+
+    fn chunk(&self) -> &[u8] {
+        &self.first
+    }
+
+    fn advance(&mut self, mut count: usize) {
+        self.remaining -= count;
+        while count >= self.first.len()
+            && let Some(next) = self.rest.pop_front()
+        {
+            count -= std::mem::replace(&mut self.first, next).len();
+        }
+        self.first.advance(count);
+    }
+
+    /// Returns only the start of a large body, which is all that the service reads of it.
+    fn copy_to_bytes(&mut self, length: usize) -> Bytes {
+        let kept = length.min(KEPT_OF_A_FIELD);
+        if kept <= self.first.len() {
+            let start = self.first.slice(..kept);
+            self.advance(length);
+            return start;
+        }
+        let mut start = vec![0; kept];
+        self.copy_to_slice(&mut start);
+        self.advance(length - kept);
+        start.into()
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    /// In pieces of seven bytes, so that every field spans some.
+    pub fn request(queue: &str, body: &[u8]) -> Chunks {
+        let http_request = HttpRequest {
+            url: "https://handler.test/".into(),
+            headers: vec!["\x0a\x01a\x12\x01b".into()],
+            body: body.to_vec().into(),
+            ..Default::default()
+        };
+        let task = Task { http_request, ..Default::default() };
+        let request = CreateTaskRequest { parent: format!("p/queues/{queue}").into(), task };
+        let mut chunks = Chunks::default();
+        for piece in [vec![0; PREFIX_BYTES], request.encode_to_vec()].concat().chunks(7) {
+            chunks.push(piece.to_vec().into());
+        }
+        chunks
+    }
+
+    #[test]
+    fn the_reply_echoes_the_url_and_headers_but_not_the_body() {
+        let body = format!("{{\"id\":42,\"text\":\"{}\"}}", "x".repeat(10_000));
+        let (request, number) = CreateTaskRequest::read(request("a", body.as_bytes())).unwrap();
+        let task = Task::decode(&request.into_reply(SystemTime::now())[PREFIX_BYTES..]).unwrap();
+        assert_eq!(number, 42);
+        assert!(task.name.starts_with(b"p/queues/a/tasks/"));
+        assert_eq!(task.http_request.url, "https://handler.test/");
+        assert_eq!(task.http_request.headers, [b"\x0a\x01a\x12\x01b", USER_AGENT_ENTRY]);
+        assert!(task.http_request.body.is_empty());
+    }
+}

@@ -1,0 +1,207 @@
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+
+use super::*;
+use crate::fixtures::settings;
+
+const SECOND: Duration = Duration::from_secs(1);
+const RATE_LIMIT: (&str, &str) = ("sink.rate-limit.tasks-per-second", "50");
+
+/// A writer with a backlog, in a job that checkpoints every 10 s.
+struct Writer {
+    allowance: Allowance,
+    queue: Arc<Queue>,
+    task_bytes: usize,
+    now: Instant,
+    barriers: u32,
+}
+
+impl Writer {
+    fn new(timeout_seconds: u32, task_bytes: usize, options: &[(&str, &str)]) -> Self {
+        let mut settings =
+            settings(&[&[("sink.delivery-guarantee", "exactly-once")], options].concat());
+        settings.checkpoints.timeout = timeout_seconds * SECOND;
+        Self {
+            allowance: Allowance::new(&settings, settings.staged.as_ref().unwrap(), 10 * SECOND),
+            queue: settings.queues.queue.unwrap(),
+            task_bytes,
+            now: Instant::now(),
+            barriers: 0,
+        }
+    }
+
+    /// Returns all that is not committed.
+    fn stage_for(&mut self, seconds: u32) -> usize {
+        for end in [self.now, self.now + seconds * SECOND] {
+            self.now = end;
+            while self.allowance.has_room(end) {
+                self.allowance.stage(&self.queue, self.task_bytes, end);
+            }
+        }
+        self.allowance.uncommitted().tasks
+    }
+
+    fn barrier(&mut self) {
+        self.barriers += 1;
+        self.allowance.barrier(Some(self.barriers), self.now);
+    }
+
+    /// Stages for an interval and commits at this rate. Returns how many tasks that was.
+    fn checkpoint(&mut self, tasks_per_second: f64) -> usize {
+        let tasks = self.stage_for(10);
+        self.barrier();
+        let took = SECOND.mul_f64(tasks as f64 / tasks_per_second);
+        self.now += took;
+        self.allowance.committed(&[self.barriers], tasks, took, self.now);
+        tasks
+    }
+}
+
+#[test]
+fn an_interval_stages_what_the_tightest_limit_allows() {
+    let few = ("sink.staged.max-tasks", "1000");
+    assert_eq!(Writer::new(600, 100, &[few]).stage_for(0), 250);
+    assert_eq!(Writer::new(600, 100, &[few]).stage_for(10), 1000);
+    assert_eq!(Writer::new(600, 1 << 20, &[]).stage_for(10), 64);
+    assert_eq!(Writer::new(600, 100, &[RATE_LIMIT]).stage_for(10), 500);
+    assert_eq!(Writer::new(20, 100, &[]).stage_for(10), 1000);
+}
+
+#[test]
+fn staging_follows_the_rate_that_commits_reach() {
+    let mut writer = Writer::new(20, 100, &[]);
+    let quick = [(); 5].map(|()| writer.checkpoint(1e6));
+    assert_eq!(quick, [1000, 4000, 16_000, 64_000, 100_000]);
+
+    let mut writer = Writer::new(20, 100, &[]);
+    let slow = [(); 6].map(|()| writer.checkpoint(500.0));
+    assert!(slow.iter().all(|&tasks| tasks <= 5001) && slow[5] >= 4999, "{slow:?}");
+    writer.checkpoint(50.0);
+    assert!((499..=501).contains(&writer.checkpoint(50.0)));
+}
+
+#[test]
+fn an_overdue_barrier_is_let_through_but_not_past_the_rate_limit() {
+    assert!(Writer::new(600, 100, &[("sink.staged.max-tasks", "100")]).stage_for(80) >= 12_800);
+    assert_eq!(Writer::new(600, 100, &[RATE_LIMIT]).stage_for(80), 4000);
+}
+
+#[test]
+fn no_barrier_is_overdue_while_the_last_checkpoint_is_incomplete() {
+    let mut writer = Writer::new(600, 100, &[("sink.staged.max-tasks", "100")]);
+    writer.stage_for(10);
+    writer.barrier();
+    assert!((101..150).contains(&writer.stage_for(100)));
+}
+
+#[test]
+fn checkpoints_that_fail_free_nothing_and_end_at_the_ceiling_after_a_whole_timeout() {
+    let mut writer = Writer::new(600, 1 << 20, &[]);
+    for _ in 0..61 {
+        assert!(!writer.allowance.is_past_ceiling());
+        writer.stage_for(10);
+        writer.barrier();
+    }
+    assert_eq!(writer.allowance.uncommitted().tasks, 64 * CEILING);
+    writer.stage_for(10);
+    assert!(writer.allowance.is_past_ceiling());
+}
+
+#[test]
+fn a_drain_is_not_paced() {
+    let mut writer = Writer::new(600, 100, &[RATE_LIMIT]);
+    writer.stage_for(0);
+    writer.allowance.start_drain();
+    assert!(writer.allowance.has_room(writer.now));
+}
+
+#[test]
+fn a_writer_that_is_far_past_a_lowered_limit_still_takes_the_next_barrier_soon() {
+    for task_bytes in [100, 1 << 20] {
+        let mut writer = Writer::new(20, task_bytes, &[]);
+        writer.stage_for(10);
+        writer.barrier();
+        (0..3000).for_each(|_| writer.allowance.stage(&writer.queue, task_bytes, writer.now));
+        writer.allowance.committed(&[1], 1000, 20 * SECOND, writer.now);
+        assert!(writer.allowance.has_room(writer.now + SECOND));
+    }
+}
+
+/// A subtask that reads its own backlog, so that it takes a barrier as soon as it has room.
+struct Subtask {
+    allowance: Allowance,
+    open: usize,
+    sealed: usize,
+    has_barrier: bool,
+    is_notified: bool,
+    /// When the commit began, its tasks, and those that are left.
+    commit: Option<(Instant, usize, usize)>,
+}
+
+/// Returns the longest checkpoint of a job whose subtasks share 500 calls a second, unfairly, and
+/// the part of those calls that it used.
+fn share_a_quota(parallelism: usize, interval: Duration, seed: u64) -> (Duration, f64) {
+    const TICKS: u32 = 12_000;
+    let mut settings = settings(&[("sink.delivery-guarantee", "exactly-once")]);
+    (settings.checkpoints.timeout, settings.parallelism) = (20 * SECOND, parallelism);
+    let (queue, mut rng) = (settings.queues.queue.clone().unwrap(), SmallRng::seed_from_u64(seed));
+    let mut subtasks = Vec::from_iter((0..parallelism).map(|_| Subtask {
+        allowance: Allowance::new(&settings, settings.staged.as_ref().unwrap(), interval),
+        open: 0,
+        sealed: 0,
+        has_barrier: false,
+        is_notified: false,
+        commit: None,
+    }));
+    let (mut now, mut longest, mut tokens, mut created) = (Instant::now(), Duration::ZERO, 500, 0);
+    let (mut triggered, mut is_pending, mut first) = (now, false, 0);
+    for tick in 0..TICKS {
+        now += SECOND / 100;
+        tokens = (tokens + 5).min(500);
+        if is_pending {
+            longest = longest.max(now - triggered);
+            is_pending = subtasks.iter().any(|subtask| subtask.has_barrier);
+            subtasks.iter_mut().for_each(|subtask| subtask.is_notified |= !is_pending);
+        } else if now >= triggered + interval {
+            (triggered, is_pending) = (now, true);
+            subtasks.iter_mut().for_each(|subtask| subtask.has_barrier = true);
+        }
+        if tick % 50 == 0 {
+            first = rng.random_range(0..parallelism);
+        }
+        for index in (0..parallelism).map(|n| (first + n) % parallelism) {
+            let subtask = &mut subtasks[index];
+            if take(&mut subtask.is_notified) {
+                subtask.commit = Some((now, subtask.sealed, take(&mut subtask.sealed)));
+            }
+            if let Some((began, tasks, left)) = &mut subtask.commit {
+                let sent = tokens.min(*left);
+                (tokens, *left, created) = (tokens - sent, *left - sent, created + sent);
+                if *left > 0 {
+                    continue;
+                }
+                subtask.allowance.committed(&[0], *tasks, now - *began, now);
+                subtask.commit = None;
+            }
+            while subtask.allowance.has_room(now) {
+                if take(&mut subtask.has_barrier) {
+                    subtask.allowance.barrier(Some(0), now);
+                    subtask.sealed += take(&mut subtask.open);
+                }
+                subtask.allowance.stage(&queue, 100, now);
+                subtask.open += 1;
+            }
+        }
+    }
+    (longest, created as f64 / f64::from(5 * TICKS))
+}
+
+#[test]
+fn subtasks_that_share_a_quota_use_it_and_keep_checkpoints_well_within_their_timeout() {
+    for (seed, parallelism) in [1, 2, 4, 4, 4, 16].into_iter().enumerate() {
+        for interval in [SECOND / 5, 2 * SECOND] {
+            let (longest, used) = share_a_quota(parallelism, interval, seed as u64);
+            assert!(longest < 12 * SECOND && used > 0.8, "{parallelism}: {longest:?}, {used}");
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Takes each record to its next form: a task, a held task or a bad row.
+
+use std::sync::Arc;
+
+use super::bad_row::{self, FailedTask};
+use super::body::Body;
+use super::encoding::{Encoder, Request};
+use super::fault::Fault;
+use super::fixed::Fixed;
+use super::headers::Reserved;
+use super::rules::Rules;
+use super::task::{QueueChoice, Source, Task};
+use super::warnings::RowWarnings;
+use super::{id, signature, timing};
+use crate::settings::{Queue, Queues, Settings};
+use crate::wire::{BadRow, Field, TaskRecord};
+
+/// The service's limit on a stored task, less 1 KiB for what it adds.
+const MAX_TASK_BYTES: usize = 1_048_569 - 1024;
+const UNREADABLE: &str = "unreadable-row";
+
+pub struct Checker {
+    settings: Arc<Settings>,
+    fixed: Arc<Fixed>,
+    /// For a held task, which is whole.
+    nothing_fixed: Arc<Fixed>,
+    rules: Rules,
+    queues: Queues,
+    encoder: Encoder,
+    warnings: RowWarnings,
+    needs_task_id: bool,
+    records: u64,
+}
+
+/// A request that is encoded but for its body.
+struct Started {
+    queue: Arc<Queue>,
+    app_engine: bool,
+    named: bool,
+    has_token: bool,
+}
+
+impl Checker {
+    pub fn new(settings: Arc<Settings>, fixed: Arc<Fixed>, reserved: Reserved) -> Self {
+        Self {
+            rules: Rules::new(settings.clone(), reserved),
+            queues: Queues::new(settings.queues.clone()),
+            needs_task_id: settings.names.rows_supply(Field::TaskId),
+            settings,
+            fixed,
+            nothing_fixed: Arc::default(),
+            encoder: Encoder::default(),
+            warnings: RowWarnings::default(),
+            records: 0,
+        }
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.unsaid)
+    }
+
+    /// For a row that is not held.
+    pub fn check(
+        &mut self,
+        row: TaskRecord,
+        body: Option<&dyn Body>,
+        now_millis: i64,
+    ) -> Result<Task, Box<BadRow>> {
+        self.records += 1;
+        let fixed = self.fixed.clone();
+        let started = self.unless_bad(&row, |this| {
+            let (_, started) = this.start_row(&row, &fixed, body)?;
+            timing::check_horizon(&row, now_millis)?;
+            Ok(started)
+        });
+        match started {
+            Ok(started) => Ok(self.finish(row, started, body)),
+            Err(problem) => Err(self.bad_row(self.marked(&row, &fixed, body, problem), now_millis)),
+        }
+    }
+
+    /// The whole record that is to be held, or that of a bad row. Both are for `hand_over`.
+    pub fn hold(
+        &mut self,
+        row: &TaskRecord,
+        body: Option<&dyn Body>,
+    ) -> Result<TaskRecord, Box<TaskRecord>> {
+        let fixed = self.fixed.clone();
+        match self.unless_bad(row, |this| this.start_row(row, &fixed, body)) {
+            Ok((request, _)) => Ok(TaskRecord {
+                url: Some(request.url.into_owned()),
+                url_template: None,
+                url_variables: Vec::new(),
+                headers: request.headers.into_owned(),
+                body: body.map(|body| body.start(usize::MAX)),
+                checked: true,
+                ..fixed.complete(row)
+            }),
+            Err(problem) => Err(Box::new(self.marked(row, &fixed, body, problem))),
+        }
+    }
+
+    pub fn hand_over(
+        &mut self,
+        mut held: TaskRecord,
+        now_millis: i64,
+    ) -> Result<Task, Box<BadRow>> {
+        self.records += 1;
+        let body = held.body.take();
+        let body = body.as_ref().map(|body| body as &dyn Body);
+        let (present, none) = (self.fixed.clone(), self.nothing_fixed.clone());
+        let started = self.unless_bad(&held, |this| {
+            let queue = this.queue(&held)?;
+            let request = this.rules.hand_over(&held, &present, &none, size(body) > 0)?;
+            timing::check_horizon(&held, now_millis)?;
+            this.start(&held, &request, queue, body)
+        });
+        match started {
+            Ok(started) => Ok(self.finish(held, started, body)),
+            Err(problem) => Err(self.bad_row(self.marked(&held, &none, body, problem), now_millis)),
+        }
+    }
+
+    /// Runs the checks unless the record is bad already. An error is a code and a reason.
+    fn unless_bad<T>(
+        &mut self,
+        record: &TaskRecord,
+        checks: impl FnOnce(&mut Self) -> Result<T, Fault>,
+    ) -> Result<T, (String, String)> {
+        if let Some(problem) = &record.problem {
+            let code = record.problem_code.as_deref().unwrap_or(UNREADABLE);
+            return Err((code.into(), problem.clone()));
+        }
+        checks(self).map_err(|fault| {
+            let source = self.settings.names.source(fault.field);
+            (fault.code(), format!("Bad value from {source}: {}", fault.rule))
+        })
+    }
+
+    fn start_row<'a>(
+        &mut self,
+        row: &'a TaskRecord,
+        fixed: &'a Fixed,
+        body: Option<&dyn Body>,
+    ) -> Result<(Request<'a>, Started), Fault> {
+        let queue = self.queue(row)?;
+        let mut request = self.rules.check(row, fixed, size(body) > 0)?;
+        if let Some(signature) = self.settings.signature.as_ref().filter(|_| !request.app_engine) {
+            let key = row.signing_key.as_deref();
+            signature::sign_row(signature, key, &mut request, body, MAX_TASK_BYTES)?;
+        }
+        if self.needs_task_id && row.task_id.is_none() {
+            return Err(Fault::new(Field::TaskId, "it is NULL; give each row an id"));
+        }
+        let started = self.start(row, &request, queue, body)?;
+        self.warnings.look_at(&request, &row.headers, size(body) > 0);
+        Ok((request, started))
+    }
+
+    fn queue(&mut self, record: &TaskRecord) -> Result<Arc<Queue>, Fault> {
+        self.queues.find(record.queue.as_deref()).map_err(Fault::of(Field::Queue))
+    }
+
+    fn start(
+        &mut self,
+        record: &TaskRecord,
+        request: &Request,
+        queue: Arc<Queue>,
+        body: Option<&dyn Body>,
+    ) -> Result<Started, Fault> {
+        let id =
+            task_id(record, request)?.or_else(|| self.settings.staged.is_some().then(id::random));
+        let name = id.as_ref().map_or([""; 3], |id| id::name(&queue.name, id));
+        let bytes = self.encoder.start(request, &name, size(body)) + self.rules.reserved.bytes;
+        if bytes > MAX_TASK_BYTES {
+            let rule = format!(
+                "the task takes {bytes} bytes, and the limit is {MAX_TASK_BYTES}; send a reference to the data instead"
+            );
+            return Err(Fault::new(Field::Body, rule));
+        }
+        let (app_engine, has_token) = (request.app_engine, request.token.is_some());
+        Ok(Started { queue, app_engine, named: id.is_some(), has_token })
+    }
+
+    fn finish(&self, record: TaskRecord, started: Started, body: Option<&dyn Body>) -> Task {
+        let Started { queue, app_engine, named, has_token } = started;
+        Task {
+            request: self.encoder.finish(&queue.name, body),
+            app_engine,
+            named,
+            queue_choice: match &record.queue {
+                Some(given) if !self.settings.queues.is_fixed(&queue) => {
+                    match given.contains('/') {
+                        true => QueueChoice::FullName,
+                        false => QueueChoice::Id,
+                    }
+                }
+                _ => QueueChoice::Nothing,
+            },
+            queue,
+            account: has_token.then_some(Source::Job),
+            record_number: Some(self.records),
+            task_id: record.task_id,
+            key: record.key,
+        }
+    }
+
+    /// The whole record of a bad row, with its problem.
+    fn marked(
+        &self,
+        record: &TaskRecord,
+        fixed: &Fixed,
+        body: Option<&dyn Body>,
+        (code, reason): (String, String),
+    ) -> TaskRecord {
+        let mut whole = fixed.complete(record);
+        let names = &self.settings.names;
+        // A table's text has no metadata. An element's may have the key in any form.
+        if names.data_stream && names.rows_supply(Field::SigningKey) {
+            whole.problem_detail = None;
+        }
+        bad_row::keep_start(&mut whole, body, self.settings.detail);
+        TaskRecord { problem: Some(reason), problem_code: Some(code), ..whole }
+    }
+
+    /// Has as much of the request as the record allows.
+    fn bad_row(&mut self, mut record: TaskRecord, now_millis: i64) -> Box<BadRow> {
+        let none = self.nothing_fixed.clone();
+        let queue = self.queue(&record).map_or_else(|_| record.queue().into(), |q| q.name.clone());
+        let id = match &record.key {
+            Some(_) => (self.rules.check(&record, &none, false).ok())
+                .and_then(|request| task_id(&record, &request).ok()?),
+            None => record.task_id.as_deref().filter(|id| !id.is_empty()).map(id::hashed),
+        };
+        if let Ok(url) = self.rules.addresses.assemble(&record, &none.record) {
+            record.url = Some(url);
+            record.url_template = None;
+            record.url_variables.clear();
+        }
+        let (reason, code) = (record.problem.take(), record.problem_code.take());
+        let name = id.map(|id| id::name(&queue, &id).concat());
+        let failed = FailedTask { name, queue, record, record_number: Some(self.records) };
+        let (reason, code) = (reason.unwrap_or_default(), code.unwrap_or_default());
+        Box::new(failed.into_bad_row(&code, &reason, &self.settings, now_millis))
+    }
+}
+
+fn size(body: Option<&dyn Body>) -> usize {
+    body.map_or(0, Body::size)
+}
+
+fn task_id(record: &TaskRecord, request: &Request) -> Result<Option<String>, Fault> {
+    if let Some(key) = &record.key {
+        let rule =
+            "it is NULL, and a task with a key needs one, since the time is part of its name";
+        let micros = timing::schedule_micros(record);
+        let micros = micros.ok_or_else(|| Fault::new(Field::ScheduleTime, rule))?;
+        return Ok(Some(id::keyed(key, request, micros)));
+    }
+    match record.task_id.as_deref() {
+        Some("") => Err(Fault::new(
+            Field::TaskId,
+            "it is empty, so all such rows would count as one task; give each row an id",
+        )),
+        given => Ok(given.map(id::hashed)),
+    }
+}

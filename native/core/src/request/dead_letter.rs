@@ -1,0 +1,106 @@
+//! A bad row as one line of JSON. Users keep these, so a member is never removed or changed.
+
+use std::collections::HashSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Map, Value, json};
+
+use super::bad_row::FailedTask;
+use super::timing::{Timing, timestamp};
+use crate::settings::Names;
+use crate::wire::{Pair, TaskRecord};
+
+const VERSION: u32 = 1;
+
+pub fn write(
+    failed: &FailedTask,
+    code: &str,
+    reason: &str,
+    names: &Names,
+    now_millis: i64,
+) -> String {
+    let FailedTask { queue, name, record, .. } = failed;
+    let target = if record.app_engine { "appEngineHttpRequest" } else { "httpRequest" };
+    let timing = Timing::of(record, &TaskRecord::default());
+    let task =
+        object([("name", json!(name)), (target, request(record))].into_iter().chain(timing.json()));
+    let variables = record.url_variables.iter().map(|v| (v.name().to_owned(), json!(v.value)));
+    let rest = object([
+        ("time", json!(timestamp(i128::from(now_millis) * 1000).to_string())),
+        ("code", json!(code)),
+        ("reason", json!(reason)),
+        ("sink", json!(names.sink)),
+        ("queue", json!(queue)),
+        ("request", object([("parent", json!(queue)), ("task", task)])),
+        ("taskId", json!(record.task_id)),
+        ("key", json!(record.key.as_ref().map(|key| key_text(key, names)))),
+        ("urlTemplate", json!(record.url_template)),
+        ("urlVariables", unless_empty(variables.collect())),
+        ("bodyTruncated", json!(record.whole_body_bytes.map(|_| true))),
+        ("bodyBytes", json!(record.whole_body_bytes)),
+        ("detail", json!(record.problem_detail)),
+    ]);
+    // The map sorts its keys, and the version must come first.
+    format!("{{\"version\":{VERSION},{}", &rest.to_string()[1..])
+}
+
+fn request(record: &TaskRecord) -> Value {
+    let token = |account, (name, purpose)| {
+        object([("serviceAccountEmail", json!(account)), (name, json!(purpose))])
+    };
+    object([
+        (if record.app_engine { "relativeUri" } else { "url" }, json!(record.url)),
+        ("httpMethod", json!(record.method.as_deref().unwrap_or("POST").trim().to_uppercase())),
+        ("headers", last_of_each_name(&record.headers)),
+        ("body", json!(record.body.as_ref().map(|body| BASE64_STANDARD.encode(body)))),
+        ("oidcToken", token(&record.oidc_email, ("audience", &record.oidc_audience))),
+        ("oauthToken", token(&record.oauth_email, ("scope", &record.oauth_scope))),
+        (
+            "appEngineRouting",
+            object([
+                ("service", json!(record.service)),
+                ("version", json!(record.version)),
+                ("instance", json!(record.instance)),
+            ]),
+        ),
+    ])
+}
+
+/// A key of one part as its text, and a PRIMARY KEY of several columns as a JSON array.
+fn key_text(key: &[u8], names: &Names) -> String {
+    let text = |bytes: &[u8]| match str::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => text.to_owned(),
+        _ => hex::encode(bytes),
+    };
+    if names.data_stream {
+        return text(key);
+    }
+    let (mut columns, mut rest) = (Vec::new(), key.get(1..).unwrap_or_default());
+    while let Some((length, after)) = rest.split_first_chunk() {
+        let length = usize::try_from(i32::from_be_bytes(*length)).ok();
+        let (column, after) = after.split_at(length.unwrap_or(0).min(after.len()));
+        columns.push(length.map(|_| text(column)));
+        rest = after;
+    }
+    match &columns[..] {
+        [Some(only)] => only.clone(),
+        _ => json!(columns).to_string(),
+    }
+}
+
+/// An object of the members that are not null, or null if none is left.
+fn object<'a>(members: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
+    let present = members.into_iter().filter(|(_, value)| !value.is_null());
+    unless_empty(present.map(|(name, value)| (name.into(), value)).collect())
+}
+
+fn last_of_each_name(headers: &[Pair]) -> Value {
+    let mut seen = HashSet::new();
+    let last =
+        headers.iter().rev().filter(|header| seen.insert(header.name().to_ascii_lowercase()));
+    unless_empty(last.map(|header| (header.name().into(), json!(header.value))).collect())
+}
+
+fn unless_empty(members: Map<String, Value>) -> Value {
+    if members.is_empty() { Value::Null } else { members.into() }
+}

@@ -1,0 +1,29 @@
+use crate::settings::words;
+use crate::wire::Field;
+
+/// A rule that a record breaks, and the field that breaks it.
+#[derive(Debug)]
+pub struct Fault {
+    pub field: Field,
+    pub rule: String,
+}
+
+impl Fault {
+    pub fn new(field: Field, rule: impl Into<String>) -> Self {
+        Self { field, rule: rule.into() }
+    }
+
+    pub fn of(field: Field) -> impl Fn(String) -> Self {
+        move |rule| Self { field, rule }
+    }
+
+    /// What dead letters are picked by, so it never changes.
+    pub fn code(&self) -> String {
+        match self.field {
+            Field::Body => "too-large".into(),
+            Field::UrlVariable => "bad-url".into(),
+            Field::Service | Field::Version | Field::Instance => "bad-routing".into(),
+            field => format!("bad-{}", words(field, '-')),
+        }
+    }
+}

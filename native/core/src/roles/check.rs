@@ -1,0 +1,24 @@
+//! Checks a row as it comes to be held, so that a bad one meets the failure policy at once and
+//! replaces no good one.
+
+use prost::Message;
+
+use super::sink::Sink;
+use crate::Error;
+use crate::request::{Body, Checker};
+use crate::wire::{Checked, decode};
+
+pub struct CheckRole(Checker);
+
+impl CheckRole {
+    pub fn open(description: &[u8]) -> Result<Self, Error> {
+        Ok(Self(Sink::open(description)?.checker()))
+    }
+
+    pub fn check(&mut self, record: &[u8], body: Option<&dyn Body>) -> Result<Checked, Error> {
+        let outcome = self.0.hold(&decode(record)?, body);
+        let bad = outcome.is_err();
+        let record = outcome.unwrap_or_else(|bad_row| *bad_row).encode_to_vec();
+        Ok(Checked { record, bad, warnings: self.0.take_warnings() })
+    }
+}

@@ -1,0 +1,38 @@
+use tonic::Code;
+
+use crate::connections::start;
+use crate::mocks::Answer;
+use crate::sink::{QUEUE, wait_until};
+
+const HOLDING: [(&str, &str); 1] = [("sink.schedule.lead-time", "600000")];
+
+#[test]
+fn a_sink_that_holds_tasks_warns_of_a_missing_queue_before_its_first_task() {
+    let (service, mut sink) = start(&HOLDING, |_| Answer::Status(Code::NotFound));
+    let mut warnings = Vec::new();
+    wait_until(|| {
+        warnings = sink.warnings();
+        !warnings.is_empty()
+    });
+    assert!(warnings[0].contains(QUEUE) && warnings[0].contains("'queue'"), "{warnings:?}");
+    let [call] = &service.calls()[..] else { panic!("one look-up is enough") };
+    assert_eq!(call.header("x-goog-request-params"), format!("name={}", QUEUE.replace('/', "%2F")));
+}
+
+#[test]
+fn any_other_outcome_of_the_look_up_is_silent_and_holds_up_no_task() {
+    for outcome in [
+        Answer::Created,
+        Answer::Status(Code::PermissionDenied),
+        Answer::Status(Code::Unavailable),
+        Answer::HttpStatus(404),
+        Answer::Never,
+    ] {
+        let (service, mut sink) =
+            start(&HOLDING, move |call| if call.url == QUEUE { outcome } else { Answer::Created });
+        wait_until(|| !service.calls().is_empty());
+        sink.create(1).unwrap();
+        sink.create(1).unwrap();
+        assert_eq!((service.calls().len(), sink.warnings()), (3, Vec::new()), "{outcome:?}");
+    }
+}

@@ -1,0 +1,162 @@
+package dev.flinknative.cloudtasks.tests.held;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+
+import dev.flinknative.cloudtasks.tests.cluster.Built;
+import dev.flinknative.cloudtasks.tests.cluster.Distribution;
+import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
+
+import org.awaitility.Awaitility;
+
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A real cluster whose JobManager plans SQL jobs, so that none waits for a client to start. */
+final class SqlCluster implements AutoCloseable {
+    private static final ObjectMapper JSON = new ObjectMapper();
+
+    final Distribution distribution;
+    final FlinkCluster flink;
+    private final Path folder;
+
+    SqlCluster(Distribution distribution, Path folder) throws IOException {
+        this.distribution = distribution;
+        this.folder = folder;
+        Path jars = Files.createDirectories(folder.resolve("flink-web-upload"));
+        Files.copy(Built.path("jobs.jar"), jars.resolve("jobs.jar"));
+        flink =
+                FlinkCluster.of(distribution)
+                        .config("web.upload.dir", folder)
+                        .config("taskmanager.numberOfTaskSlots", 8)
+                        .config("metrics.fetcher.update-interval", "1 s")
+                        .config("restart-strategy.type", "none")
+                        .start();
+    }
+
+    Path newFolder() throws IOException {
+        return Files.createTempDirectory(folder, "files");
+    }
+
+    String start(String script) throws Exception {
+        return restore(null, script);
+    }
+
+    String restore(String savepoint, String script) throws Exception {
+        Path file = Files.writeString(newFolder().resolve("job.sql"), script);
+        ObjectNode request =
+                JSON.createObjectNode()
+                        .put("entryClass", SqlScript.class.getName())
+                        .put("savepointPath", savepoint);
+        request.putArray("programArgsList").add(file.toString());
+        return flink.rest("POST", "/jars/jobs.jar/run", request.toString()).get("jobid").asText();
+    }
+
+    void run(String script) throws Exception {
+        flink.awaitState(start(script), "FINISHED");
+    }
+
+    /** Returns the savepoint's path. */
+    String stop(String job) throws Exception {
+        return savepoint(tryToStop(job, false));
+    }
+
+    void drain(String job) throws Exception {
+        savepoint(tryToStop(job, true));
+    }
+
+    /** Returns the outcome, which has a {@code location} or a {@code failure-cause}. */
+    JsonNode tryToStop(String job, boolean drain) throws Exception {
+        awaitSubtasks(job);
+        String request =
+                flink.rest("POST", "/jobs/" + job + "/stop", "{\"drain\": " + drain + "}")
+                        .get("request-id")
+                        .asText();
+        String path = "/jobs/" + job + "/savepoints/" + request;
+        await("the stop ends", () -> flink.rest(path).hasNonNull("operation"));
+        return flink.rest(path).get("operation");
+    }
+
+    void awaitSubtasks(String job) {
+        flink.awaitState(job, "RUNNING");
+        await(
+                "the subtasks run",
+                () ->
+                        flink
+                                .rest("/jobs/" + job)
+                                .get("vertices")
+                                .findValuesAsText("status")
+                                .stream()
+                                .allMatch("RUNNING"::equals));
+    }
+
+    /** For a job of parallelism 1. */
+    void awaitMetric(String job, String name, long value) {
+        await(name + " is " + value, () -> String.valueOf(value).equals(metric(job, name)));
+    }
+
+    String awaitFailure(String job) throws Exception {
+        flink.awaitState(job, "FAILED");
+        String path = "/jobs/" + job + "/exceptions";
+        await("the failure shows", () -> flink.rest(path).findValue("stacktrace") != null);
+        return flink.rest(path).findValue("stacktrace").asText();
+    }
+
+    /** Those of planning, and of the tasks. */
+    String warnings() throws IOException {
+        try (Stream<Path> files = Files.list(flink.directory())) {
+            Path jobManagers =
+                    files.filter(file -> file.toString().endsWith("jobmanager.sh.log"))
+                            .findFirst()
+                            .orElseThrow();
+            return (Files.readString(jobManagers) + flink.taskManagerLog())
+                    .lines()
+                    .filter(line -> line.contains(" WARN "))
+                    .collect(Collectors.joining("\n"));
+        }
+    }
+
+    @Override
+    public void close() {
+        flink.close();
+    }
+
+    static void await(String what, Callable<Boolean> condition) {
+        Awaitility.await(what)
+                .pollInSameThread()
+                .dontCatchUncaughtExceptions()
+                .pollInterval(Duration.ofMillis(200))
+                .atMost(Duration.ofMinutes(3))
+                .until(condition);
+    }
+
+    private String metric(String job, String name) throws Exception {
+        for (JsonNode vertex : flink.rest("/jobs/" + job).get("vertices")) {
+            String path = "/jobs/" + job + "/vertices/" + vertex.get("id").asText() + "/metrics";
+            for (String id : flink.rest(path).findValuesAsText("id")) {
+                if (id.endsWith(name)) {
+                    return flink.rest(path + "?get=" + URLEncoder.encode(id, UTF_8))
+                            .at("/0/value")
+                            .asText();
+                }
+            }
+        }
+        return null;
+    }
+
+    private static String savepoint(JsonNode outcome) {
+        if (!outcome.hasNonNull("location")) {
+            throw new AssertionError("The job did not stop: " + outcome);
+        }
+        return outcome.get("location").asText();
+    }
+}

@@ -1,0 +1,85 @@
+package dev.flinknative.cloudtasks.tests.held;
+
+import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
+import dev.flinknative.cloudtasks.tests.cluster.Distribution;
+import dev.flinknative.cloudtasks.tests.support.Strings;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+
+/** What one of {@link RemindersTest}'s stories has to itself: an emulator and input folders. */
+final class Story implements AutoCloseable {
+    final SqlCluster cluster;
+    final CloudTasksEmulator emulator =
+            Strings.emulator().awaitTimeout(Duration.ofMinutes(3)).start();
+    private final Path inputs;
+
+    Story(SqlCluster cluster) throws IOException {
+        this.cluster = cluster;
+        inputs = cluster.newFolder();
+    }
+
+    /** A table that keeps reading what {@link #add} gives it. */
+    String source(String name, String columns, String format) throws IOException {
+        return boundedSource(name, columns, format)
+                .replace("');\n", "', 'source.monitor-interval' = '200 ms');\n");
+    }
+
+    String boundedSource(String name, String columns, String format) throws IOException {
+        return "CREATE TABLE %s (%s) WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = '%s');\n"
+                .formatted(
+                        name,
+                        columns,
+                        Files.createDirectories(inputs.resolve(name)).toUri(),
+                        format);
+    }
+
+    /** A table with these columns and then {@code due}, whose bodies are CSV. */
+    String sink(String name, String columns, String key, String leadTime, String moreOptions) {
+        return """
+        CREATE TABLE %s (
+          %s, due TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time', PRIMARY KEY (%s) NOT ENFORCED
+        ) WITH (
+          'connector' = 'cloud-tasks', 'emulator-endpoint' = '%s', 'queue' = '%s', 'http.url' = '%s',
+          'format' = 'csv', 'csv.disable-quote-character' = 'true',
+          'sink.schedule.lead-time' = '%s', 'sink.schedule.max-lateness' = '1 d' %s);
+        """
+                .formatted(
+                        name,
+                        columns,
+                        key,
+                        emulator.endpoint(),
+                        CloudTasksEmulator.queueName(Strings.QUEUE),
+                        Strings.URL,
+                        leadTime,
+                        moreOptions);
+    }
+
+    /** What the newest Flink demands of a query whose upsert key is not the table's key. */
+    String onConflict() {
+        return cluster.distribution == Distribution.OLDEST ? "" : " ON CONFLICT DO DEDUPLICATE";
+    }
+
+    // The source skips hidden files, so it never sees half of one.
+    void add(String source, List<String> lines) throws IOException {
+        Path folder = Files.createDirectories(inputs.resolve(source));
+        Path hidden = Files.write(Files.createTempFile(folder, ".", ""), lines);
+        Files.move(hidden, folder.resolve("lines" + hidden.getFileName()));
+    }
+
+    void add(String source, String... lines) throws IOException {
+        add(source, List.of(lines));
+    }
+
+    List<String> bodies() {
+        return Strings.bodies(emulator.tasks());
+    }
+
+    @Override
+    public void close() {
+        emulator.close();
+    }
+}
