@@ -14,7 +14,8 @@ CREATE TABLE firebase_reminders (
   'http.headers.Content-Type' = 'application/json',
   'format' = 'json',
   'body.exclude-columns' = 'id',
-  'sink.schedule.lead-time' = '10 min'
+  'sink.schedule.lead-time' = '10 min',
+  'sink.schedule.max-lateness' = '1 d'
 );
 
 INSERT INTO firebase_reminders VALUES ('cart-7', ROW('ada', 2), CURRENT_TIMESTAMP + INTERVAL '1' DAY);
