@@ -100,7 +100,7 @@ jobs:
         with:
           path: build/release
           merge-multiple: true
-      - run: ./gradlew check installTest
+      - run: ./gradlew check tunedTest installTest
       - run: ./gradlew publish -PpublishTo=build/repository
       - name: Draft the release
         env:
