@@ -7,6 +7,7 @@ record Flood(double tasksPerSecond, double cpuMicrosPerTask, double serviceBusyP
     static final int SETTLING_MILLIS = 600;
 
     static Flood measure(Rig rig, Sink<Long> sink, int latencyMillis, int millis) throws Exception {
+        ThisProcess.awaitIdle();
         rig.service.reset(latencyMillis, 0);
         Job job = rig.start(sink);
         job.flood();

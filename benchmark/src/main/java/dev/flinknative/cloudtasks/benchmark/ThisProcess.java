@@ -17,6 +17,17 @@ final class ThisProcess {
         return ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getProcessCpuTime();
     }
 
+    /** Waits for the JIT compiler to finish what earlier jobs left it, for ten seconds at most. */
+    static void awaitIdle() throws InterruptedException {
+        for (int tenth = 0; tenth < 100; tenth++) {
+            long before = cpuNanos();
+            Thread.sleep(100);
+            if (cpuNanos() - before < 20_000_000) {
+                return;
+            }
+        }
+    }
+
     static double liveHeapMib() {
         System.gc();
         return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / MIB;
