@@ -22,7 +22,8 @@ final class HeldKeys {
 
     static List<Figure> measure(Rig rig) throws Exception {
         int keys = rig.effort.scaled(100) * rig.effort.scaled(10_000);
-        // For the JIT compiler.
+        // For the JIT compiler, which would otherwise add to the smaller figure.
+        run(rig, keys / 10);
         run(rig, keys / 10);
         Run few = run(rig, keys / 10);
         Run many = run(rig, keys);
@@ -55,7 +56,8 @@ final class HeldKeys {
                                         .set(StateBackendOptions.STATE_BACKEND, "rocksdb")));
         job.awaitRunning();
         double adding = microsForEach(job, keys);
-        double replacing = microsForEach(job, rig.effort.scaled(50_000));
+        // Once for each key, so that a row bears the same share of the checkpoint at either size.
+        double replacing = microsForEach(job, keys);
         double heap = ThisProcess.liveHeapMib();
         if (rig.service.counts().tasks() > 0) {
             throw new IllegalStateException("Tasks were created that should have been held.");
@@ -65,6 +67,7 @@ final class HeldKeys {
     }
 
     private static double microsForEach(Job job, int rows) throws Exception {
+        ThisProcess.awaitIdle();
         long before = ThisProcess.cpuNanos();
         job.emit(job.emitted() + rows);
         // The barrier follows the last record into the state.
