@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
@@ -25,10 +26,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.Pattern;
 
 /** Commands, variables and files as people have them for other emulators and for the service. */
 class SwapInTest {
+    private static final AtomicInteger NEXT_PORT = new AtomicInteger(19_000);
+
     private static final Path ROOT = Path.of(System.getProperty("repository.root"));
     private static final String HERE = "projects/dev/locations/here";
     private static final String A = HERE + "/queues/a";
@@ -260,9 +264,16 @@ class SwapInTest {
         return Files.readString(file).split(start, 2)[1].lines().findFirst().orElseThrow();
     }
 
+    /** Below the ports that the system hands out, which could go before the emulator binds them. */
     private static int freePort() throws IOException {
-        try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            return socket.getLocalPort();
+        while (true) {
+            int port = NEXT_PORT.getAndIncrement();
+            try (ServerSocket socket =
+                    new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+                return socket.getLocalPort();
+            } catch (BindException taken) {
+                // The next may be free.
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.configuration.GlobalConfiguration;
 
 import java.io.IOException;
+import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
@@ -42,6 +43,13 @@ public final class FlinkCluster implements AutoCloseable {
     private static final ObjectMapper JSON = new ObjectMapper();
     private static final Pattern JOB_ID = Pattern.compile("Job ?ID:? ([0-9a-f]{32})");
     private static final Pattern SAVEPOINT = Pattern.compile("Savepoint completed. Path: (\\S+)");
+
+    private static final int FIRST_PORT = 20_000;
+    private static final int PORTS = 12_000;
+
+    /** Test JVMs that run side by side start far apart. */
+    private static final AtomicInteger NEXT_PORT =
+            new AtomicInteger((int) (ProcessHandle.current().pid() * 101));
 
     private final HttpClient http = HttpClient.newHttpClient();
     private final AtomicInteger fileNumber = new AtomicInteger();
@@ -373,8 +381,16 @@ public final class FlinkCluster implements AutoCloseable {
             env("FLINK_LIB_DIR", lib.toString());
         }
 
+        /** Below the ports that the system hands out, which could go before Flink binds them. */
         private static ServerSocket freePort() throws IOException {
-            return new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+            while (true) {
+                int port = FIRST_PORT + Math.floorMod(NEXT_PORT.getAndIncrement(), PORTS);
+                try {
+                    return new ServerSocket(port, 1, InetAddress.getLoopbackAddress());
+                } catch (BindException taken) {
+                    // The next may be free.
+                }
+            }
         }
     }
 }
