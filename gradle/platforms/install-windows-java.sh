@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: install-windows-java.sh FOLDER MICROMAMBA WINE
+# Usage: install-windows-java.sh FOLDER MICROMAMBA WINE ZIG
 # Makes FOLDER a JAVA_HOME whose Java is conda-forge's for Windows, under Wine. Its bin/run runs any
 # other Windows program.
 set -euo pipefail
@@ -17,6 +17,8 @@ END
 cat > "$home/bin/java" <<END
 #!/usr/bin/env bash
 arguments=()
+# Flink's scripts read this program's lines, and expect no carriage return.
+[[ \$* == *BashJavaUtils* ]] && exec > >(tr -d '\r')
 for argument; do
     [[ \$previous == -classpath ]] && argument=\${argument//:/;}
     arguments+=("\$argument")
@@ -27,3 +29,13 @@ END
 chmod +x "$home/bin/run" "$home/bin/java"
 # The first run sets Wine up.
 "$home/bin/java" -version
+
+# Rust takes its random numbers from a DLL of Windows 10 that Wine 8.0 lacks.
+cat > "$home/random.c" <<END
+unsigned char SystemFunction036(void *buffer, unsigned length);
+__declspec(dllexport) int ProcessPrng(void *buffer, unsigned long long length) {
+    return SystemFunction036(buffer, length);
+}
+END
+"$4" cc -target x86_64-windows-gnu -shared "$home/random.c" -ladvapi32 \
+    -o "$home/wine/drive_c/windows/system32/bcryptprimitives.dll"

@@ -57,7 +57,11 @@ class PlatformTest {
 
         try (CloudTasksEmulator emulator = emulators.program(program).start();
                 FlinkCluster cluster =
-                        FlinkCluster.of(Distribution.NEWEST).taskManagerJdk(javaHome).start()) {
+                        FlinkCluster.of(Distribution.NEWEST)
+                                .taskManagerJdk(javaHome)
+                                // Flink's own id has a colon, which no Windows folder may have.
+                                .config("taskmanager.resource-id", "foreign")
+                                .start()) {
             Reminders.run(cluster, emulator, "");
 
             assertThat(cluster.taskManagerLog()).contains(System.getProperty("foreign.sign"));
