@@ -3,10 +3,10 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use tokio::time::Instant;
 
-use crate::messages::{Chunks, CreateTaskRequest, PREFIX_BYTES};
+use crate::messages::{CreateTaskRequest, PREFIX_BYTES};
 
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
@@ -85,7 +85,7 @@ impl Ledger {
     /// No outcome means no answer.
     pub fn create_task(
         &mut self,
-        message: Chunks,
+        message: Bytes,
         now: Instant,
         wall_clock: SystemTime,
     ) -> Option<Outcome> {
@@ -93,7 +93,7 @@ impl Ledger {
         if self.ignore_one_in.is_some_and(|calls| self.counts.calls.is_multiple_of(calls)) {
             return None;
         }
-        let bytes = message.remaining().saturating_sub(PREFIX_BYTES);
+        let bytes = message.len().saturating_sub(PREFIX_BYTES);
         let Some((request, number)) = CreateTaskRequest::read(message) else {
             return Some(Outcome::Malformed);
         };
@@ -166,7 +166,7 @@ mod tests {
     fn a_task_that_arrives_twice_counts_once() {
         let mut ledger = Ledger::default();
         assert_eq!(send(&mut ledger, "a", [0, 64, 700, 64], Instant::now()), 4);
-        let junk = ledger.create_task(Chunks::default(), Instant::now(), SystemTime::now());
+        let junk = ledger.create_task(Bytes::new(), Instant::now(), SystemTime::now());
         assert_eq!(junk, Some(Outcome::Malformed));
         assert_eq!((ledger.counts.calls, ledger.counts.distinct_tasks), (5, 3));
     }

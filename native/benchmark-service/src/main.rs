@@ -9,12 +9,12 @@
 //! - `stall` and `resume` withhold and release the replies.
 //! - `count` changes nothing.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod connection;
+mod http2;
 mod ledger;
 mod messages;
-mod socket;
 mod tls;
 
 use std::cell::RefCell;

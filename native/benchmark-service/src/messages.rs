@@ -1,6 +1,5 @@
 //! CreateTask's request and reply. Every text is `Bytes`, so that decoding copies nothing.
 
-use std::collections::VecDeque;
 use std::time::SystemTime;
 
 use bytes::{Buf, BufMut, Bytes};
@@ -9,8 +8,6 @@ use prost_types::{Duration, Timestamp};
 
 /// What gRPC puts before a message: a flag and the length.
 pub const PREFIX_BYTES: usize = 5;
-/// No field but a body is longer.
-const KEPT_OF_A_FIELD: usize = 4096;
 const USER_AGENT_ENTRY: &[u8] = b"\x0a\x0aUser-Agent\x12\x12Google-Cloud-Tasks";
 const BASIC_VIEW: i32 = 1;
 
@@ -54,7 +51,7 @@ struct HttpRequest {
 impl CreateTaskRequest {
     /// With the task's number, which the benchmark puts in a body's first four bytes or, in JSON,
     /// in its first member.
-    pub fn read(mut message: Chunks) -> Option<(Self, u32)> {
+    pub fn read(mut message: Bytes) -> Option<(Self, u32)> {
         let (_compressed, _length) = (message.try_get_u8().ok()?, message.try_get_u32().ok()?);
         let request = Self::decode(message).ok()?;
         let mut body = &request.task.http_request.body[..];
@@ -88,65 +85,11 @@ impl CreateTaskRequest {
     }
 }
 
-/// A message in the pieces in which it arrived.
-#[derive(Default)]
-pub struct Chunks {
-    first: Bytes,
-    rest: VecDeque<Bytes>,
-    remaining: usize,
-}
-
-impl Chunks {
-    pub fn push(&mut self, chunk: Bytes) {
-        self.remaining += chunk.len();
-        if self.first.is_empty() {
-            self.first = chunk;
-        } else if !chunk.is_empty() {
-            self.rest.push_back(chunk);
-        }
-    }
-}
-
-impl Buf for Chunks {
-    fn remaining(&self) -> usize {
-        self.remaining
-    }
-
-    fn chunk(&self) -> &[u8] {
-        &self.first
-    }
-
-    fn advance(&mut self, mut count: usize) {
-        self.remaining -= count;
-        while count >= self.first.len()
-            && let Some(next) = self.rest.pop_front()
-        {
-            count -= std::mem::replace(&mut self.first, next).len();
-        }
-        self.first.advance(count);
-    }
-
-    /// Returns only the start of a large body, which is all that the service reads of it.
-    fn copy_to_bytes(&mut self, length: usize) -> Bytes {
-        let kept = length.min(KEPT_OF_A_FIELD);
-        if kept <= self.first.len() {
-            let start = self.first.slice(..kept);
-            self.advance(length);
-            return start;
-        }
-        let mut start = vec![0; kept];
-        self.copy_to_slice(&mut start);
-        self.advance(length - kept);
-        start.into()
-    }
-}
-
 #[cfg(test)]
 pub mod tests {
     use super::*;
 
-    /// In pieces of seven bytes, so that every field spans some.
-    pub fn request(queue: &str, body: &[u8]) -> Chunks {
+    pub fn request(queue: &str, body: &[u8]) -> Bytes {
         let http_request = HttpRequest {
             url: "https://handler.test/".into(),
             headers: vec!["\x0a\x01a\x12\x01b".into()],
@@ -155,11 +98,8 @@ pub mod tests {
         };
         let task = Task { http_request, ..Default::default() };
         let request = CreateTaskRequest { parent: format!("p/queues/{queue}").into(), task };
-        let mut chunks = Chunks::default();
-        for piece in [vec![0; PREFIX_BYTES], request.encode_to_vec()].concat().chunks(7) {
-            chunks.push(piece.to_vec().into());
-        }
-        chunks
+        let message = request.encode_to_vec();
+        [&[0], &(message.len() as u32).to_be_bytes()[..], &message].concat().into()
     }
 
     #[test]
