@@ -67,9 +67,17 @@ impl Body for JavaBody<'_, '_> {
         self.size
     }
 
-    fn copy_to(&self, out: &mut [u8]) {
-        (self.env.get_byte_array_region(self.array, 0, bytemuck::cast_slice_mut(out)))
-            .expect("an array keeps its length");
+    /// The `jni` crate copies only into memory that was zeroed first, which is a second pass over a large body.
+    fn append_to(&self, out: &mut Vec<u8>, at_most: usize) {
+        let length = self.size.min(at_most);
+        out.reserve(length);
+        let (env, room) = (self.env.get_raw(), out.spare_capacity_mut().as_mut_ptr());
+        // SAFETY: the room is reserved. The call fills it, since an array keeps its length.
+        unsafe {
+            let copy = (**env).GetByteArrayRegion.expect("JNI 1.1 has it");
+            copy(env, self.array.as_raw(), 0, length as i32, room.cast());
+            out.set_len(out.len() + length);
+        }
     }
 }
 

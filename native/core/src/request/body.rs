@@ -2,14 +2,7 @@
 pub trait Body {
     fn size(&self) -> usize;
 
-    /// Fills `out` with the start of the body.
-    fn copy_to(&self, out: &mut [u8]);
-
-    fn append_to(&self, out: &mut Vec<u8>, at_most: usize) {
-        let start = out.len();
-        out.resize(start + self.size().min(at_most), 0);
-        self.copy_to(&mut out[start..]);
-    }
+    fn append_to(&self, out: &mut Vec<u8>, at_most: usize);
 
     fn start(&self, at_most: usize) -> Vec<u8> {
         let mut start = Vec::new();
@@ -23,7 +16,7 @@ impl Body for Vec<u8> {
         self.len()
     }
 
-    fn copy_to(&self, out: &mut [u8]) {
-        out.copy_from_slice(&self[..out.len()]);
+    fn append_to(&self, out: &mut Vec<u8>, at_most: usize) {
+        out.extend_from_slice(&self[..self.len().min(at_most)]);
     }
 }
