@@ -26,6 +26,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 
 /** Each test starts a JVM that has not loaded the library yet, and that must end by itself. */
@@ -64,6 +65,15 @@ class LoadingTest {
     void classLoaderIsCollectedAndTheLibraryLoadsAgain() throws Exception {
         assertThat(probe("send-and-unload", "send-and-unload", "send")).doesNotContain("failed");
         assertThat(EMULATOR.taskCount()).isEqualTo(3);
+    }
+
+    /** A later thread gets the id of the one that ended, which mimalloc 3.3 does not survive. */
+    @Test
+    void threadThatLoadedTheLibraryMayEnd() throws Exception {
+        String[] steps = Collections.nCopies(20, "send-from-new-thread").toArray(String[]::new);
+
+        assertThat(probe(steps)).doesNotContain("failed");
+        assertThat(EMULATOR.taskCount()).isEqualTo(20);
     }
 
     @Test

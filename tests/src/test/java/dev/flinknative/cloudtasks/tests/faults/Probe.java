@@ -16,6 +16,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.FutureTask;
 
 /**
  * A main for a fresh JVM. It takes an emulator's address and then steps, and prints how each ends.
@@ -41,6 +42,7 @@ public final class Probe {
             case "send-and-forget" -> send(endpoint);
             case "send-interrupted" -> sendInterrupted(endpoint);
             case "send-and-unload" -> sendAndUnload(endpoint);
+            case "send-from-new-thread" -> sendFromNewThread(endpoint);
             case "job" -> runJob(endpoint);
             case "move-temp" ->
                     System.setProperty("java.io.tmpdir", System.getProperty("other.tmpdir"));
@@ -81,6 +83,14 @@ public final class Probe {
         } finally {
             System.out.println("still interrupted: " + Thread.interrupted());
         }
+    }
+
+    private static void sendFromNewThread(String endpoint) throws Exception {
+        FutureTask<NativeWriter> sending = new FutureTask<>(() -> send(endpoint));
+        Thread thread = new Thread(sending);
+        thread.start();
+        thread.join();
+        sending.get().close();
     }
 
     private static void sendAndUnload(String endpoint) throws Exception {
