@@ -97,7 +97,8 @@ impl Transport {
 
     pub fn create(&self, stream: Stream, task: &Task) -> Call {
         let (token, mut headers) = self.tokens.current();
-        headers.insert(grpc::ROUTING, task.queue.routing.clone());
+        // `insert` would grow a full map, even for a name that is in it.
+        *headers.get_mut(grpc::ROUTING).expect("every call has it") = task.queue.routing.clone();
         let secrets = self.secrets.current();
         let suffix = secrets.as_ref().map(|secrets| secrets.suffix(task)).unwrap_or_default();
         let request = task.request.clone();
