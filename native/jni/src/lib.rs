@@ -16,6 +16,10 @@ use prost::Message;
 use boundary::{JavaBody, guard, read, read_range, write};
 use handles::Handles;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 static WRITERS: Handles<Box<dyn Writer>> = Handles::new();
 static COMMITTERS: Handles<CommitRole> = Handles::new();
 static CHECKERS: Handles<CheckRole> = Handles::new();
