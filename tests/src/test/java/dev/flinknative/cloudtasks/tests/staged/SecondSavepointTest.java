@@ -63,6 +63,12 @@ class SecondSavepointTest extends ScenarioTest {
     }
 
     @Test
+    void itsCheckpointOfTheSameJobIsRestored() throws Exception {
+        sendTheStoredRows();
+        assertRestores(STORED.replace("savepoints", "checkpoints"));
+    }
+
+    @Test
     void theSameSavepointOfThisReleaseIsRestored() throws Exception {
         due = Rows.inDays(0);
         sendTheStoredRows();
