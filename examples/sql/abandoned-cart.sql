@@ -2,6 +2,8 @@
 --   cloud-tasks-emulator --port 8123 --initial-queue projects/my-project/locations/us-central1/queues/reminders
 
 SET 'execution.checkpointing.interval' = '10 s';
+SET 'execution.checkpointing.dir' = 'file:///tmp/flink-checkpoints';
+SET 'execution.checkpointing.externalized-checkpoint-retention' = 'RETAIN_ON_CANCELLATION';
 
 -- Stands in for a stream. Since it ends, the held reminders are then created at once, with their times.
 CREATE VIEW cart_events AS

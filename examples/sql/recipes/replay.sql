@@ -8,6 +8,8 @@ CREATE TABLE dead_letters (
   queue   STRING,
   taskId  STRING,
   `key`   STRING,
+  taskIdBytes     BYTES,
+  signatureHeader STRING,
   request ROW<task ROW<
     name             STRING,
     scheduleTime     TIMESTAMP_LTZ(6),
@@ -22,7 +24,7 @@ CREATE TABLE dead_letters (
   'json.timestamp-format.standard' = 'ISO-8601'
 );
 
--- Add the first table's token, secret headers, signature, allowed hosts and `task.retry.*` options.
+-- Add the first table's token, secret headers, allowed hosts and `task.retry.*` options.
 CREATE TABLE resent (
   body          BYTES,
   queue         STRING METADATA,
@@ -33,7 +35,7 @@ CREATE TABLE resent (
   deadline      INT METADATA FROM 'dispatch-deadline-seconds',
   max_attempts  INT METADATA FROM 'retry-max-attempts',
   max_duration  INT METADATA FROM 'retry-max-duration-seconds',
-  task_id       STRING METADATA FROM 'task-id'
+  task_id       BYTES METADATA FROM 'task-id'
 ) WITH (
   'connector' = 'cloud-tasks',
   'emulator-endpoint' = 'localhost:8123',
@@ -51,7 +53,8 @@ SELECT
   CAST(REGEXP_EXTRACT(d.request.task.dispatchDeadline, '\d+', 0) AS INT),
   d.request.task.retryConfig.maxAttempts,
   CAST(REGEXP_EXTRACT(d.request.task.retryConfig.maxRetryDuration, '\d+', 0) AS INT),
-  COALESCE(taskId, d.request.task.name, file_name || `time` || reason)
+  COALESCE(taskIdBytes, CAST(COALESCE(taskId, d.request.task.name, file_name || `time` || reason) AS BYTES))
 FROM dead_letters AS d
 WHERE code IN ('queue-not-found', 'queue-denied')
+  AND (signatureHeader = '' OR d.request.task.httpRequest.headers[signatureHeader] IS NOT NULL)
    OR code IS NULL AND reason LIKE '%The queue was not found%';

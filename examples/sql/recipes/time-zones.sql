@@ -21,16 +21,9 @@ CREATE TABLE at_text (due STRING METADATA FROM 'schedule-time') LIKE calls;
 INSERT INTO at_instant VALUES ('instant', TO_TIMESTAMP_LTZ(1772366400000, 3));
 INSERT INTO at_local_time VALUES ('local time', TIMESTAMP '2026-03-01 12:00:00');
 INSERT INTO at_date VALUES ('date', DATE '2026-03-01');
-INSERT INTO at_text VALUES ('text', '2026-03-01 12:00:00');
-
-CREATE VIEW requests (label, due) AS VALUES
+INSERT INTO at_text VALUES
+  ('text', '2026-03-01 12:00:00'),
   ('UTC', '2026-03-01T12:00:00Z'),
   ('offset', '2026-03-01T12:00:00.250+05:30'),
   ('no such day', '2026-02-30T12:00:00Z'),
   ('no time', 'tomorrow');
-
-INSERT INTO at_instant
-SELECT label, COALESCE(
-  TO_TIMESTAMP_LTZ(UNIX_TIMESTAMP(REGEXP_REPLACE(due, '\.\d+', ''), 'yyyy-MM-dd''T''HH:mm:ssXXX'), 0),
-  TIMESTAMP '9999-01-01 00:00:00')
-FROM requests;

@@ -39,7 +39,7 @@ fn refused(task: &Task) -> BadRow {
 fn as_record(bytes: &[u8]) {
     let Ok(mut record) = TaskRecord::decode(bytes) else { return };
     let _ = plan(&Description { fixed: Some(record.clone()), ..description() }.encode_to_vec());
-    let mut checker = Checker::new(Arc::new(settings()), Arc::default(), Reserved::default());
+    let mut checker = Checker::new(Arc::new(settings()), Arc::default(), Reserved::default(), None);
     let handed_over = checker.hand_over(record.clone(), 0);
     let body = record.body.take();
     let checked = checker.check(record, body.as_ref().map(|body| body as &dyn Body), 0);

@@ -12,6 +12,7 @@ use crate::wire::{Description, Field, Pair, RowField, TaskRecord};
 pub const QUEUE: &str = "projects/shop/locations/us-east1/queues/emails";
 /// 2027-01-15T08:00:00Z.
 pub const NOW_MILLIS: i64 = 1_800_000_000_000;
+pub const SINK_KEY: &str = "key";
 pub const EXACTLY_ONCE: (&str, &str) = ("sink.delivery-guarantee", "exactly-once");
 
 pub fn pairs(pairs: &[(&str, &str)]) -> Vec<Pair> {
@@ -40,7 +41,7 @@ pub fn checker_of(description: &Description) -> Checker {
     let settings = Settings::parse(description).unwrap();
     let fixed = Fixed::new(description, &settings).unwrap();
     let reserved = Reserved { names: settings.reserved_headers().collect(), bytes: 0 };
-    Checker::new(Arc::new(settings), Arc::new(fixed), reserved)
+    Checker::new(Arc::new(settings), Arc::new(fixed), reserved, Some(SINK_KEY.to_owned()))
 }
 
 pub fn checker(options: &[(&str, &str)]) -> Checker {

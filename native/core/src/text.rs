@@ -23,6 +23,14 @@ pub fn one_line(text: &str, max_chars: usize) -> String {
     line
 }
 
+/// An id or a key as its text, or in hex if it is binary.
+pub fn or_hex(bytes: &[u8]) -> String {
+    match str::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => text.to_owned(),
+        _ => hex::encode(bytes),
+    }
+}
+
 /// The text with each of the secrets blotted out.
 pub fn hide<'a>(text: &str, secrets: impl Iterator<Item = &'a str>) -> String {
     // A shorter one is too likely to be an ordinary word of the text.

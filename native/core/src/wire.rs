@@ -38,8 +38,8 @@ pub struct TaskRecord {
     #[prost(string, optional, tag = "1")]
     pub queue: Option<String>,
     /// Before hashing.
-    #[prost(string, optional, tag = "2")]
-    pub task_id: Option<String>,
+    #[prost(bytes = "vec", optional, tag = "2")]
+    pub task_id: Option<Vec<u8>>,
     #[prost(bool, tag = "3")]
     pub app_engine: bool,
     /// The URL or relative URI. Braces in it are not placeholders.
@@ -105,8 +105,11 @@ pub struct TaskRecord {
     #[prost(int64, optional, tag = "30")]
     pub retry_max_doublings: Option<i64>,
     /// Used at the check, and in no record that is kept.
-    #[prost(string, optional, tag = "31")]
-    pub signing_key: Option<String>,
+    #[prost(bytes = "vec", optional, tag = "31")]
+    pub signing_key: Option<Vec<u8>>,
+    /// The table or sink that the key belongs to, if the task's name is to depend on that.
+    #[prost(string, optional, tag = "32")]
+    pub key_owner: Option<String>,
 }
 
 /// A part of a task, as messages name it.
@@ -202,11 +205,23 @@ pub struct Job {
     pub longest_interval_millis: i64,
     #[prost(int64, tag = "3")]
     pub timeout_millis: i64,
-    /// Whether a checkpoint outlives the job.
+    /// Whether a checkpoint outlives a job that fails.
     #[prost(bool, tag = "4")]
     pub retained: bool,
     #[prost(bool, tag = "5")]
     pub batch: bool,
+    /// Whether all that flows into the sink has an end.
+    #[prost(bool, tag = "6")]
+    pub bounded: bool,
+    /// Whether checkpoints are written anywhere but to the JobManager's memory.
+    #[prost(bool, tag = "7")]
+    pub has_folder: bool,
+    #[prost(bool, tag = "8")]
+    pub at_least_once_mode: bool,
+    #[prost(bool, tag = "9")]
+    pub none_after_tasks_finish: bool,
+    #[prost(bool, tag = "10")]
+    pub none_during_backlog: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]

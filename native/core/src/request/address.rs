@@ -18,7 +18,7 @@ pub struct Addresses {
 impl Addresses {
     pub fn new(settings: &Settings) -> Self {
         Self {
-            allowed: settings.allowed_hosts.clone(),
+            allowed: settings.allowed_hosts.clone().filter(|hosts| !hosts.is_any()),
             allowed_option: settings.names.option("http.allowed-hosts"),
             last_template: Template::default(),
             last_good_authority: String::new(),
@@ -36,15 +36,9 @@ impl Addresses {
             (_, Some(path)) if is_appended(app_engine, path) => {
                 let base =
                     url.ok_or_else(|| fault("it is NULL, and the fixed URL is only a path"))?;
-                if base.contains(['?', '#']) {
-                    return Err(fault(
-                        "it has a query or fragment, so no path can be appended; remove that",
-                    ));
-                }
-                let base = base.strip_suffix('/').unwrap_or(base);
                 // Without a host of its own, the base would take one from the path.
                 split_http(base).map_err(|rule| fault(&rule))?;
-                Ok(base.to_owned() + &self.render(path, record)?)
+                Ok(append(base, &self.render(path, record)?))
             }
             (Some(url), _) => Ok(url.into()),
             (None, Some(template)) => self.render(template, record),
@@ -122,6 +116,40 @@ impl Addresses {
 /// Whether a template is a path that goes after the row's URL.
 pub fn is_appended(app_engine: bool, template: &str) -> bool {
     !app_engine && template.starts_with('/')
+}
+
+/// Puts the paths together, and the queries.
+fn append(base: &str, end: &str) -> String {
+    fn parts(url: &str) -> (&str, &str, &str) {
+        let (rest, fragment) = url.split_at(url.find('#').unwrap_or(url.len()));
+        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
+        (path, query, fragment)
+    }
+    if !base.contains(['?', '#']) {
+        return [base.strip_suffix('/').unwrap_or(base), end].concat();
+    }
+    let ((base, first_query, first_fragment), (path, query, fragment)) = (parts(base), parts(end));
+    let mut url = append(base, path);
+    let queries = [first_query.trim_end_matches('&'), query].into_iter().filter(|q| !q.is_empty());
+    url.extend(["?", "&"].into_iter().zip(queries).flat_map(<[_; 2]>::from));
+    url + if fragment.is_empty() { first_fragment } else { fragment }
+}
+
+/// The first release held templates, in which braces round anything but an identifier were text.
+pub fn fill_as_first_release(held: &mut TaskRecord) {
+    let source = held.url_template().trim();
+    let base = held.url.as_deref().map(str::trim);
+    if held.url_template.is_none() || base.is_some() != is_appended(held.app_engine, source) {
+        return;
+    }
+    let template = Template::with_identifiers_only(source);
+    if let Ok(filled) = template.and_then(|template| template.render(&held.url_variables))
+        && base.is_none_or(|base| split_http(base).is_ok())
+    {
+        held.url = Some(base.map_or_else(|| filled.clone(), |base| append(base, &filled)));
+        held.url_template = None;
+        held.url_variables.clear();
+    }
 }
 
 /// The address without its user name, query and fragment.

@@ -2,9 +2,10 @@
 
 use super::address::without_secrets;
 use super::body::Body;
-use super::dead_letter;
+use super::dead_letter::{self, Letter};
+use super::signature::{self, SinkKey};
 use crate::settings::Settings;
-use crate::text::{one_line, quoted};
+use crate::text::{one_line, or_hex, quoted};
 use crate::wire::{BadRow, Detail, Pair, TaskRecord};
 
 /// What a bad row keeps of its body, and again of all its texts. Twice what a task may hold.
@@ -20,6 +21,12 @@ pub struct FailedTask {
 }
 
 impl FailedTask {
+    /// For a task that the service refused.
+    pub fn signed(mut self, key: &dyn SinkKey, settings: &Settings) -> Self {
+        signature::sign_as_if_sent(&mut self.record, key, settings);
+        self
+    }
+
     pub fn into_bad_row(
         self,
         code: &str,
@@ -31,7 +38,11 @@ impl FailedTask {
         let reason = format!("{reason}. The row: {}.", self.identify());
         let dead_letter = match settings.detail {
             Detail::Reason => String::new(),
-            _ => dead_letter::write(&self, code, &reason, &settings.names, now_millis),
+            _ => {
+                let (queue, name, record) = (&self.queue, self.name.as_deref(), &self.record);
+                let letter = Letter { code, reason: &reason, queue, name, record };
+                dead_letter::write(letter, settings, now_millis)
+            }
         };
         let record = (settings.detail == Detail::Everything).then_some(self.record);
         BadRow { reason, queue: self.queue, record, dead_letter, code: code.into() }
@@ -40,7 +51,7 @@ impl FailedTask {
     /// Enough to find the row, and nothing secret.
     pub fn identify(&self) -> String {
         let record = &self.record;
-        let id = (record.task_id.as_ref().map(|id| format!("task id {}", quoted(id))))
+        let id = (record.task_id.as_ref().map(|id| format!("task id {}", quoted(&or_hex(id)))))
             .or_else(|| Some(format!("task {}", self.name.as_ref()?.rsplit('/').next()?)));
         let marks = [
             self.record_number.map(|number| format!("record {number} of this subtask")),
@@ -72,12 +83,11 @@ pub fn keep_start(record: &mut TaskRecord, body: Option<&dyn Body>, detail: Deta
             record.whole_body_bytes = Some(body.size() as i64);
         }
     }
-    record.key.iter_mut().for_each(|key| key.truncate(KEPT_BYTES));
+    record.key.iter_mut().chain(&mut record.task_id).for_each(|id| id.truncate(KEPT_BYTES));
     let pairs = record.url_variables.iter_mut().chain(&mut record.headers);
-    let texts =
-        [&mut record.queue, &mut record.task_id, &mut record.url, &mut record.problem_detail]
-            .into_iter()
-            .chain(pairs.flat_map(|pair| [&mut pair.name, &mut pair.value]));
+    let texts = [&mut record.queue, &mut record.url, &mut record.problem_detail]
+        .into_iter()
+        .chain(pairs.flat_map(|pair| [&mut pair.name, &mut pair.value]));
     let mut left = KEPT_BYTES;
     for text in texts.flatten() {
         // Half, so that the texts after a huge one stay whole.

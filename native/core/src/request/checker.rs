@@ -5,19 +5,19 @@ use std::sync::Arc;
 use super::bad_row::{self, FailedTask};
 use super::body::Body;
 use super::encoding::{Encoder, Request};
-use super::fault::Fault;
+use super::fault::{Fault, UNREADABLE};
 use super::fixed::Fixed;
 use super::headers::Reserved;
 use super::rules::Rules;
+use super::signature::SinkKey;
 use super::task::{QueueChoice, Source, Task};
 use super::warnings::RowWarnings;
-use super::{id, signature, timing};
+use super::{address, id, signature, timing};
 use crate::settings::{Queue, Queues, Settings};
 use crate::wire::{BadRow, Field, TaskRecord};
 
 /// The service's limit on a stored task, less 1 KiB for what it adds.
 const MAX_TASK_BYTES: usize = 1_048_569 - 1024;
-const UNREADABLE: &str = "unreadable-row";
 
 pub struct Checker {
     settings: Arc<Settings>,
@@ -28,6 +28,7 @@ pub struct Checker {
     queues: Queues,
     encoder: Encoder,
     warnings: RowWarnings,
+    sink_key: Box<dyn SinkKey>,
     needs_task_id: bool,
     records: u64,
 }
@@ -41,7 +42,12 @@ struct Started {
 }
 
 impl Checker {
-    pub fn new(settings: Arc<Settings>, fixed: Arc<Fixed>, reserved: Reserved) -> Self {
+    pub fn new(
+        settings: Arc<Settings>,
+        fixed: Arc<Fixed>,
+        reserved: Reserved,
+        sink_key: impl SinkKey + 'static,
+    ) -> Self {
         Self {
             rules: Rules::new(settings.clone(), reserved),
             queues: Queues::new(settings.queues.clone()),
@@ -51,6 +57,7 @@ impl Checker {
             nothing_fixed: Arc::default(),
             encoder: Encoder::default(),
             warnings: RowWarnings::default(),
+            sink_key: Box::new(sink_key),
             records: 0,
         }
     }
@@ -75,7 +82,9 @@ impl Checker {
         });
         match started {
             Ok(started) => Ok(self.finish(row, started, body)),
-            Err(problem) => Err(self.bad_row(self.marked(&row, &fixed, body, problem), now_millis)),
+            Err(problem) => {
+                Err(self.bad_row(self.marked_and_signed(&row, body, problem), now_millis))
+            }
         }
     }
 
@@ -96,7 +105,7 @@ impl Checker {
                 checked: true,
                 ..fixed.complete(row)
             }),
-            Err(problem) => Err(Box::new(self.marked(row, &fixed, body, problem))),
+            Err(problem) => Err(Box::new(self.marked_and_signed(row, body, problem))),
         }
     }
 
@@ -106,6 +115,9 @@ impl Checker {
         now_millis: i64,
     ) -> Result<Task, Box<BadRow>> {
         self.records += 1;
+        if !held.checked && held.problem.is_none() {
+            address::fill_as_first_release(&mut held);
+        }
         let body = held.body.take();
         let body = body.as_ref().map(|body| body as &dyn Body);
         let (present, none) = (self.fixed.clone(), self.nothing_fixed.clone());
@@ -117,7 +129,13 @@ impl Checker {
         });
         match started {
             Ok(started) => Ok(self.finish(held, started, body)),
-            Err(problem) => Err(self.bad_row(self.marked(&held, &none, body, problem), now_millis)),
+            Err(problem) => {
+                let mut bad = self.marked(&held, &none, body, problem);
+                if held.problem.is_none() {
+                    signature::sign_as_if_sent(&mut bad, &*self.sink_key, &self.settings);
+                }
+                Err(self.bad_row(bad, now_millis))
+            }
         }
     }
 
@@ -153,7 +171,7 @@ impl Checker {
             return Err(Fault::new(Field::TaskId, "it is NULL; give each row an id"));
         }
         let started = self.start(row, &request, queue, body)?;
-        self.warnings.look_at(&request, &row.headers, size(body) > 0);
+        self.warnings.look_at(&request, row, size(body) > 0);
         Ok((request, started))
     }
 
@@ -203,6 +221,23 @@ impl Checker {
             task_id: record.task_id,
             key: record.key,
         }
+    }
+
+    /// For a row as it came, which alone has its signing key.
+    fn marked_and_signed(
+        &self,
+        row: &TaskRecord,
+        body: Option<&dyn Body>,
+        problem: (String, String),
+    ) -> TaskRecord {
+        let mut bad = self.marked(row, &self.fixed, body, problem);
+        signature::sign_bad_row(
+            &mut bad,
+            row.signing_key.as_deref(),
+            &*self.sink_key,
+            &self.settings,
+        );
+        bad
     }
 
     /// The whole record of a bad row, with its problem.
@@ -255,10 +290,10 @@ fn task_id(record: &TaskRecord, request: &Request) -> Result<Option<String>, Fau
             "it is NULL, and a task with a key needs one, since the time is part of its name";
         let micros = timing::schedule_micros(record);
         let micros = micros.ok_or_else(|| Fault::new(Field::ScheduleTime, rule))?;
-        return Ok(Some(id::keyed(key, request, micros)));
+        return Ok(Some(id::keyed(key, record.key_owner.as_deref(), request, micros)));
     }
     match record.task_id.as_deref() {
-        Some("") => Err(Fault::new(
+        Some([]) => Err(Fault::new(
             Field::TaskId,
             "it is empty, so all such rows would count as one task; give each row an id",
         )),

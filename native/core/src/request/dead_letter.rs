@@ -5,21 +5,27 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
-use super::bad_row::FailedTask;
 use super::timing::{Timing, timestamp};
-use crate::settings::Names;
+use crate::settings::{Names, Settings};
+use crate::text;
 use crate::wire::{Pair, TaskRecord};
 
 const VERSION: u32 = 1;
 
-pub fn write(
-    failed: &FailedTask,
-    code: &str,
-    reason: &str,
-    names: &Names,
-    now_millis: i64,
-) -> String {
-    let FailedTask { queue, name, record, .. } = failed;
+pub struct Letter<'a> {
+    pub code: &'a str,
+    pub reason: &'a str,
+    pub queue: &'a str,
+    pub name: Option<&'a str>,
+    pub record: &'a TaskRecord,
+}
+
+pub fn write(letter: Letter, settings: &Settings, now_millis: i64) -> String {
+    let (Letter { code, reason, queue, name, record }, names) = (letter, &settings.names);
+    let signature = settings.signature.as_ref().filter(|_| !record.app_engine);
+    let task_id = record.task_id.as_deref();
+    let text_id = task_id.and_then(|id| str::from_utf8(id).ok());
+    let binary_id = task_id.filter(|_| text_id.is_none());
     let target = if record.app_engine { "appEngineHttpRequest" } else { "httpRequest" };
     let timing = Timing::of(record, &TaskRecord::default());
     let task =
@@ -32,7 +38,9 @@ pub fn write(
         ("sink", json!(names.sink)),
         ("queue", json!(queue)),
         ("request", object([("parent", json!(queue)), ("task", task)])),
-        ("taskId", json!(record.task_id)),
+        ("signatureHeader", json!(signature.map_or("", |signature| &signature.header))),
+        ("taskId", json!(text_id)),
+        ("taskIdBytes", json!(binary_id.map(|id| BASE64_STANDARD.encode(id)))),
         ("key", json!(record.key.as_ref().map(|key| key_text(key, names)))),
         ("urlTemplate", json!(record.url_template)),
         ("urlVariables", unless_empty(variables.collect())),
@@ -68,18 +76,14 @@ fn request(record: &TaskRecord) -> Value {
 
 /// A key of one part as its text, and a PRIMARY KEY of several columns as a JSON array.
 fn key_text(key: &[u8], names: &Names) -> String {
-    let text = |bytes: &[u8]| match str::from_utf8(bytes) {
-        Ok(text) if !text.contains('\0') => text.to_owned(),
-        _ => hex::encode(bytes),
-    };
     if names.data_stream {
-        return text(key);
+        return text::or_hex(key);
     }
     let (mut columns, mut rest) = (Vec::new(), key.get(1..).unwrap_or_default());
     while let Some((length, after)) = rest.split_first_chunk() {
         let length = usize::try_from(i32::from_be_bytes(*length)).ok();
         let (column, after) = after.split_at(length.unwrap_or(0).min(after.len()));
-        columns.push(length.map(|_| text(column)));
+        columns.push(length.map(|_| text::or_hex(column)));
         rest = after;
     }
     match &columns[..] {

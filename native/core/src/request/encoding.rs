@@ -64,9 +64,9 @@ impl Encoder {
         for header in request.headers.iter() {
             message(numbers.headers, &[header.name(), header.value()], target);
         }
-        if let Some(Token { kind, account, purpose }) = request.token {
-            let number = if kind == Kind::Oidc { OIDC_TOKEN } else { OAUTH_TOKEN };
-            message(number, &[account, purpose], target);
+        if let Some(token) = request.token {
+            let number = if token.kind == Kind::Oidc { OIDC_TOKEN } else { OAUTH_TOKEN };
+            message(number, &[token.account, token.purpose_for(&request.url)], target);
         }
         if request.routing != Routing::default() {
             let Routing { service, version, instance } = request.routing;

@@ -1,6 +1,9 @@
 use crate::settings::words;
 use crate::wire::Field;
 
+/// The code of a row for which the format or a user's function threw.
+pub const UNREADABLE: &str = "unreadable-row";
+
 /// A rule that a record breaks, and the field that breaks it.
 #[derive(Debug)]
 pub struct Fault {

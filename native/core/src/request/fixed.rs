@@ -5,15 +5,15 @@ use prost::Message;
 use super::address::{self, Addresses, without_secrets};
 use super::fault::Fault;
 use super::headers::{self, Reserved};
-use super::method;
 use super::routing::Routing;
 use super::template::Template;
 use super::timing::Timing;
 use super::token::{self, Token};
+use super::{fixed_headers, method};
 use crate::Error;
 use crate::settings::{Options, Settings};
 use crate::text::quoted;
-use crate::wire::{Description, Field, Pair, TaskRecord};
+use crate::wire::{Description, Field, TaskRecord};
 
 #[derive(Debug, Default)]
 pub struct Fixed {
@@ -26,17 +26,46 @@ pub struct Fixed {
 
 impl Fixed {
     pub fn new(description: &Description, settings: &Settings) -> Result<Self, Error> {
-        let Some(record) = description.fixed.clone() else { return Ok(Self::default()) };
+        let Some(record) = description.fixed.clone() else {
+            fixed_headers::check(&TaskRecord::default(), &[], settings)?;
+            return Self::default().check_who_gets_credentials(settings);
+        };
         let mut fixed = Self { record, url: None, exists: true };
         fixed.read_options(&Options::new(description)?)?;
         fixed.check_address(&description.columns, settings)?;
         fixed.check_the_rest(settings).map_err(|Fault { field, rule }| {
             Error::Settings(format!("Invalid value for {}: {rule}.", fixed.option(field, settings)))
         })?;
+        fixed_headers::check(&fixed.record, &description.columns, settings)?;
         if description.format_missing {
             fixed.check_bodiless(settings)?;
         }
-        Ok(fixed)
+        fixed.check_who_gets_credentials(settings)
+    }
+
+    fn check_who_gets_credentials(self, settings: &Settings) -> Result<Self, Error> {
+        let is_authorization = |name: &str| name.eq_ignore_ascii_case("authorization");
+        let credential = if self.token().is_some() {
+            "the token"
+        } else if !settings.secret_headers.is_empty() {
+            "the secret header"
+        } else if self.record.headers.iter().any(|header| is_authorization(header.name())) {
+            "the Authorization header"
+        } else {
+            return Ok(self);
+        };
+        let names = &settings.names;
+        let rows_choose_host =
+            !self.exists || (names.rows_supply(Field::Url) && !self.record.app_engine);
+        if settings.allowed_hosts.is_some() || !rows_choose_host {
+            return Ok(self);
+        }
+        Err(Error::Settings(format!(
+            "Any row could send {credential} to any host, since the URL comes from {}. Set {} to the \
+             hosts that may have it, such as 'api.example.com', or to '*' for all.",
+            if self.exists { names.source(Field::Url) } else { "the serializer".into() },
+            names.option("http.allowed-hosts"),
+        )))
     }
 
     /// Whether no task of this job can have a token of this account.
@@ -82,7 +111,7 @@ impl Fixed {
             *field = options.given(key).or(field.take());
         }
         Timing::read_options(options, record);
-        read_headers(options, &format!("{target}.headers"), &mut record.headers)
+        fixed_headers::read(options, &format!("{target}.headers"), &mut record.headers)
     }
 
     pub(super) fn option(&self, field: Field, settings: &Settings) -> String {
@@ -130,19 +159,9 @@ impl Fixed {
         columns: &[String],
         settings: &Settings,
     ) -> Result<Option<String>, String> {
-        address::check_characters(source)?;
         let template = Template::parse(source)?;
-        if let Some(name) =
-            template.placeholders().find(|name| !columns.iter().any(|column| column == name))
-        {
-            let known = match columns {
-                [] => "there are none".into(),
-                _ => format!("use one of {}", columns.join(", ")),
-            };
-            return Err(format!(
-                "placeholder {{{name}}} names no column or variable; {known}, or write %7B for a brace"
-            ));
-        }
+        template.check_names(columns)?;
+        address::check_characters(&template.sample())?;
         if address::is_appended(self.record.app_engine, source) {
             return settings.names.rows_supply(Field::Url).then_some(None).ok_or_else(|| {
                 "a URL that starts with '/' is appended to the row's url, and rows have none; \
@@ -150,14 +169,13 @@ impl Fixed {
                     .into()
             });
         }
-        let samples: Vec<_> = template.placeholders().map(|name| Pair::new(name, "x")).collect();
-        let mut sample = template.render(&samples)?;
+        let mut sample = template.sample();
         Addresses::new(settings).check(self.record.app_engine, &mut sample)?;
         // Two kinds of token are a mistake with a message of its own.
         if let Ok(Some(token)) = Token::checked(&self.record, self.record.app_engine) {
             token.check_url(&sample, settings)?;
         }
-        Ok(samples.is_empty().then_some(sample))
+        Ok(template.placeholders().next().is_none().then_some(sample))
     }
 
     fn check_the_rest(&mut self, settings: &Settings) -> Result<(), Fault> {
@@ -200,31 +218,4 @@ impl Fixed {
             "The table needs a 'format', such as 'json': {why}. Only a fixed method without a body, such as GET, needs none."
         )))
     }
-}
-
-/// Adds a table's headers to those that its format sets.
-fn read_headers(options: &Options, map: &str, headers: &mut Vec<Pair>) -> Result<(), Error> {
-    let same = |one: &str, other: &str| one.trim().eq_ignore_ascii_case(other.trim());
-    let formats_own = headers.len();
-    for (key, name, value) in options.under(map) {
-        let earlier = headers.iter().enumerate().rfind(|(_, header)| same(header.name(), name));
-        let mistake = match earlier {
-            Some((at, other)) if at >= formats_own => format!(
-                "Options '{map}.{}' and '{key}' name the same header. Keep one.",
-                other.name()
-            ),
-            Some((_, own)) if !same(value.split(';').next().unwrap_or_default(), own.value()) => {
-                format!(
-                    "Option '{key}' contradicts the format, which writes {} and says so itself. Remove the option.",
-                    own.value()
-                )
-            }
-            _ => {
-                headers.push(Pair::new(name, value));
-                continue;
-            }
-        };
-        return Err(Error::Settings(mistake));
-    }
-    Ok(())
 }

@@ -50,18 +50,24 @@ pub fn check_header_value<'a>(name: &str, value: &'a str) -> Result<&'a str, Str
     Err(format!("the value of header {} {why}", quoted(name)))
 }
 
-/// A warning, if the handler will not get this header as it is.
-pub fn warning(name: &str, is_empty: bool, has_token: bool) -> Option<String> {
+/// Says so if the handler will not get this header.
+pub fn loss(name: &str, is_empty: bool, has_token: bool, app_engine: bool) -> Option<String> {
     let starts =
         |prefix: &&str| name.get(..prefix.len()).is_some_and(|s| s.eq_ignore_ascii_case(prefix));
     let is = |other: &&str| name.eq_ignore_ascii_case(other);
-    if SERVICES_OWN.iter().any(is)
+    let is_extended = app_engine && is(&"user-agent");
+    if (SERVICES_OWN.iter().any(is) && !is_extended)
         || SERVICES_OWN_PREFIXES.iter().any(starts)
         || (has_token && is(&"authorization"))
     {
         Some(format!("Cloud Tasks ignores or replaces header {}. Remove it.", quoted(name)))
     } else {
-        is_empty.then(|| format!("Cloud Tasks drops header {} where it is empty.", quoted(name)))
+        is_empty.then(|| {
+            format!(
+                "Cloud Tasks drops header {} where it is empty. Give it a value, or remove it.",
+                quoted(name)
+            )
+        })
     }
 }
 

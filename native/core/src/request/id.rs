@@ -5,9 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::encoding::Request;
 
-const KEYED_VERSION: u8 = 1;
-
-pub fn hashed(task_id: &str) -> String {
+pub fn hashed(task_id: &[u8]) -> String {
     hex(&Sha256::digest(task_id))
 }
 
@@ -16,8 +14,8 @@ pub fn random() -> String {
 }
 
 /// Hashes a version byte and then each part behind its length, as eight big-endian bytes.
-pub fn keyed(key: &[u8], request: &Request, schedule_micros: i128) -> String {
-    let mut hash = Sha256::new_with_prefix([KEYED_VERSION]);
+pub fn keyed(key: &[u8], owner: Option<&str>, request: &Request, schedule_micros: i128) -> String {
+    let mut hash = Sha256::new_with_prefix([if owner.is_some() { 2 } else { 1 }]);
     let mut part = |bytes: &[u8]| {
         hash.update((bytes.len() as u64).to_be_bytes());
         hash.update(bytes);
@@ -29,6 +27,9 @@ pub fn keyed(key: &[u8], request: &Request, schedule_micros: i128) -> String {
         part(text.as_bytes());
     }
     part(schedule_micros.to_string().as_bytes());
+    if let Some(owner) = owner {
+        part(owner.as_bytes());
+    }
     hex(&hash.finalize())
 }
 

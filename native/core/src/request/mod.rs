@@ -8,6 +8,7 @@ mod dead_letter;
 mod encoding;
 mod fault;
 mod fixed;
+mod fixed_headers;
 mod headers;
 mod id;
 mod method;
@@ -28,8 +29,7 @@ pub use checker::Checker;
 pub use fixed::Fixed;
 pub use headers::{Reserved, check_header_value};
 pub use method::carries_body;
-pub use signature::{sign, unsigned_body};
+pub use signature::{SinkKey, sign, unsigned_body};
 #[cfg(test)]
 pub use task::QueueChoice;
 pub use task::{Source, Sources, Task};
-pub use warnings::of_fixed_parts;

@@ -25,7 +25,7 @@ pub struct Task {
     /// Its place among the records of this writer, from 1. One from a checkpoint has none.
     pub record_number: Option<u64>,
     /// The id before hashing.
-    pub task_id: Option<String>,
+    pub task_id: Option<Vec<u8>>,
     pub key: Option<Vec<u8>>,
 }
 
@@ -57,7 +57,7 @@ pub struct Sources {
 impl Task {
     /// The bytes that it takes in the window.
     pub fn size(&self) -> usize {
-        let labels = self.task_id.as_ref().map_or(0, String::len);
+        let labels = self.task_id.as_ref().map_or(0, Vec::len);
         self.request.len() + labels + self.key.as_ref().map_or(0, Vec::len)
     }
 

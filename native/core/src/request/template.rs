@@ -6,6 +6,7 @@ use crate::settings::ALL_BUT_UNRESERVED;
 use crate::wire::Pair;
 
 pub const MAX_URL_LENGTH: usize = 2083;
+const FOR_A_BRACE: &str = "or write %7B and %7D for braces";
 
 #[derive(Debug, Default)]
 pub struct Template {
@@ -23,17 +24,73 @@ struct Slot {
 }
 
 impl Template {
+    /// Every brace must belong to a placeholder, so that none with a slip in it is ever sent.
     pub fn parse(source: &str) -> Result<Self, String> {
-        let mut slots = Vec::new();
+        if source.chars().nth(MAX_URL_LENGTH).is_some() {
+            return Err(format!(
+                "the URL is longer than {MAX_URL_LENGTH} characters; move data into the body"
+            ));
+        }
+        if let Some(slip) = slip_in_braces(source) {
+            return Err(slip);
+        }
+        Self::with_names(source, |_| true)
+    }
+
+    pub fn with_identifiers_only(source: &str) -> Result<Self, String> {
+        Self::with_names(source, |name| {
+            name.chars().all(|c| c.is_alphanumeric() || c == '_')
+                && name.starts_with(|c: char| !c.is_ascii_digit())
+        })
+    }
+
+    fn with_names(source: &str, is_name: fn(&str) -> bool) -> Result<Self, String> {
+        let mut template = Self { source: source.into(), ..Self::default() };
         let mut done = 0;
         for (open, _) in source.match_indices('{') {
-            let Some(name) = identifier_in_braces(&source[open..]) else { continue };
-            let in_path = check_place(&source[..open])
+            let name = in_braces(&source[open..]).filter(|name| is_name(name));
+            let Some(name) = name else { continue };
+            let before = source[done..open].to_owned();
+            let in_path = check_place(&(template.sample() + &before))
                 .map_err(|place| format!("placeholder {{{name}}} is {place}"))?;
-            slots.push(Slot { before: source[done..open].into(), name: name.into(), in_path });
+            template.slots.push(Slot { before, name: name.into(), in_path });
             done = open + name.len() + 2;
         }
-        Ok(Self { source: source.into(), slots, tail: source[done..].into() })
+        Ok(Self { tail: source[done..].into(), ..template })
+    }
+
+    /// The source with a letter for each character of a placeholder.
+    pub fn sample(&self) -> String {
+        let filled = |slot: &Slot| slot.before.clone() + &"x".repeat(slot.name.chars().count() + 2);
+        self.slots.iter().map(filled).collect::<String>() + &self.tail
+    }
+
+    /// Refuses a name that is none of these, and one of these that is spelt as in other tools.
+    pub fn check_names(&self, known: &[String]) -> Result<(), String> {
+        if let Some(name) = self.placeholders().find(|name| !known.iter().any(|k| k == name)) {
+            let plain =
+                |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+            let fix = match (known.iter().find(|known| plain(known) == plain(name)), known) {
+                (Some(meant), _) => format!("write {{{meant}}}"),
+                (None, []) => format!("there are none, {FOR_A_BRACE}"),
+                (None, _) => format!("use one of {}, {FOR_A_BRACE}", known.join(", ")),
+            };
+            return Err(format!(
+                "placeholder {{{}}} names no column or variable; {fix}",
+                shown(name)
+            ));
+        }
+        let values = self.source.split(['/', '?', '&', '#']);
+        for value in values.map(|part| part.split_once('=').map_or(part, |(_, value)| value)) {
+            let name = (value.strip_prefix([':', '$']))
+                .or_else(|| value.strip_prefix('<')?.strip_suffix('>'));
+            if let Some(name) = name.filter(|name| known.iter().any(|known| known == name)) {
+                return Err(format!(
+                    "{value} is no placeholder; write {{{name}}}, or percent-encode its first character"
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub fn placeholders(&self) -> impl Iterator<Item = &str> {
@@ -78,10 +135,41 @@ impl Template {
     }
 }
 
-fn identifier_in_braces(text: &str) -> Option<&str> {
-    let inner = text.strip_prefix('{')?;
-    let (name, rest) = inner.split_at(inner.find(|c: char| !c.is_alphanumeric() && c != '_')?);
-    (rest.starts_with('}') && name.starts_with(|c: char| !c.is_ascii_digit())).then_some(name)
+/// For a text that starts with a brace.
+fn in_braces(text: &str) -> Option<&str> {
+    let (name, rest) = text[1..].split_at(text[1..].find(['{', '}'])?);
+    rest.starts_with('}').then_some(name)
+}
+
+/// What stands in braces may be a query's JSON, which no message shows.
+fn shown(name: &str) -> &str {
+    if name.chars().all(|c| c.is_alphanumeric() || "_-.` ".contains(c)) { name } else { "..." }
+}
+
+fn slip_in_braces(source: &str) -> Option<String> {
+    let mut rest = source;
+    while let Some(at) = rest.find(['{', '}']) {
+        let (before, brace) = rest.split_at(at);
+        let doubled = brace.strip_prefix('{').filter(|inner| inner.starts_with('{'));
+        if let Some(name) = doubled.and_then(in_braces) {
+            let name = shown(name.trim());
+            return Some(format!("a placeholder has single braces; write {{{name}}}"));
+        }
+        let Some(name) = in_braces(brace).filter(|_| brace.starts_with('{')) else {
+            let place = source[..source.len() - brace.len()].chars().count() + 1;
+            return Some(format!(
+                "character {place} is a brace without its pair; write a placeholder as {{name}}, {FOR_A_BRACE}"
+            ));
+        };
+        if before.ends_with('$') {
+            let name = shown(name);
+            return Some(format!(
+                "a placeholder has no '$'; write {{{name}}}, or %24{{{name}}} for a dollar sign"
+            ));
+        }
+        rest = &brace[name.len() + 2..];
+    }
+    None
 }
 
 /// Says whether a placeholder after this text is in the path, or why it cannot stand there.

@@ -10,6 +10,7 @@ mod held;
 mod retries;
 mod service_rules;
 mod signatures;
+mod urls;
 
 const HOOK: &str = "https://api.example.com/hook";
 const ALLOWED: &[(&str, &str)] = &[("http.allowed-hosts", "API.example.com, *.partner.test")];
@@ -52,10 +53,7 @@ fn a_task_id_becomes_the_sha256_of_its_utf8() {
     let sent = check(TaskRecord { task_id: Some("abc".into()), ..record(HOOK) }).unwrap();
     let id = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
     assert_eq!(sent.name, Some(format!("{QUEUE}/tasks/{id}")));
-    assert_refused(
-        check(TaskRecord { task_id: Some(String::new()), ..record(HOOK) }),
-        "it is empty",
-    );
+    assert_refused(check(TaskRecord { task_id: Some(Vec::new()), ..record(HOOK) }), "it is empty");
 }
 
 #[test]
@@ -79,6 +77,18 @@ fn a_keyed_id_is_pinned_and_follows_key_target_and_time_alone() {
         assert_ne!(name(other), pinned);
     }
     assert_refused(check(TaskRecord { schedule_seconds: None, ..keyed }), "it is NULL");
+}
+
+#[test]
+fn a_keyed_id_with_an_owner_is_pinned_too() {
+    let keyed = TaskRecord {
+        key: Some(b"cart-7".into()),
+        key_owner: Some("reminders".into()),
+        schedule_seconds: Some(1_800_000_060),
+        ..record(HOOK)
+    };
+    let id = "8943ae473c8413b6673f3d365de9e0f73ab63ff68f2154a5387d6e5b6e273889";
+    assert_eq!(check(keyed).unwrap().name, Some(format!("{QUEUE}/tasks/{id}")));
 }
 
 #[test]
@@ -185,7 +195,7 @@ fn a_dead_letter_holds_the_whole_request() {
     let letter: serde_json::Value = serde_json::from_str(&line).unwrap();
     assert_eq!(letter["time"], "2027-01-15T08:00:00Z");
     assert_eq!(letter["request"]["parent"], QUEUE);
-    assert_eq!(letter["request"]["task"]["name"], format!("{QUEUE}/tasks/{}", id::hashed("abc")));
+    assert_eq!(letter["request"]["task"]["name"], format!("{QUEUE}/tasks/{}", id::hashed(b"abc")));
     assert_eq!(
         letter["request"]["task"]["httpRequest"],
         serde_json::json!({ "url": "https://a.test/a%2Fb?q=1", "httpMethod": "GET", "headers": { "X-Key": "k" }, "body": "AP8=" })
@@ -194,14 +204,14 @@ fn a_dead_letter_holds_the_whole_request() {
 
 #[test]
 fn a_value_is_encoded_once_and_cannot_leave_its_segment() {
-    let url = |value| check(templated("https://a.test/o/{id}/%7Bx}", &[("id", value)]));
+    let url = |value| check(templated("https://a.test/o/{id}/%7Bx%7D", &[("id", value)]));
     for (value, encoded) in [
         ("a/b", "a%2Fb"),
         ("50%", "50%25"),
         ("東京 1?x", "%E6%9D%B1%E4%BA%AC%201%3Fx"),
         ("...", "..."),
     ] {
-        assert_eq!(url(value).unwrap().record.url(), format!("https://a.test/o/{encoded}/%7Bx}}"));
+        assert_eq!(url(value).unwrap().record.url(), format!("https://a.test/o/{encoded}/%7Bx%7D"));
     }
     for value in ["", ".", ".."] {
         assert_refused(url(value), "would reach another path");
@@ -233,8 +243,7 @@ fn a_path_template_is_appended_to_the_rows_url() {
         check(TaskRecord { url: Some(base.into()), ..templated("/o/{id}", &[("id", "7")]) })
     };
     assert_eq!(appended("https://a.test/v1/").unwrap().record.url(), "https://a.test/v1/o/7");
-    assert_refused(appended("https://a.test/v1?x="), "has a query");
-    assert_refused(appended("https://"), "must start with");
+    assert_refused(appended("https://"), "has no host");
 }
 
 #[test]

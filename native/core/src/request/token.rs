@@ -16,7 +16,7 @@ pub enum Kind {
 pub struct Token<'a> {
     pub kind: Kind,
     pub account: &'a str,
-    /// The audience or the scope. Empty leaves it to the service.
+    /// The audience or the scope. Empty means the default.
     pub purpose: &'a str,
 }
 
@@ -45,6 +45,14 @@ impl<'a> Token<'a> {
         check_account(token.account)
             .map_err(|rule| format!("the account is {}; {rule}", quoted(token.account)))?;
         Ok(Some(token))
+    }
+
+    /// The service's default audience is the whole URL, which Cloud Run refuses if it has a query.
+    pub fn purpose_for(self, url: &'a str) -> &'a str {
+        match (self.kind, self.purpose) {
+            (Kind::Oidc, "") => url.split_once(['?', '#']).map_or("", |(resource, _)| resource),
+            (_, given) => given,
+        }
     }
 
     /// Takes a URL that is well-formed. An emulator may call a local handler with either kind.

@@ -31,7 +31,12 @@ impl Sink {
     }
 
     pub fn checker(&self) -> Checker {
-        Checker::new(self.settings.clone(), self.fixed.clone(), self.secrets.reserved())
+        Checker::new(
+            self.settings.clone(),
+            self.fixed.clone(),
+            self.secrets.reserved(),
+            self.secrets.clone(),
+        )
     }
 
     /// The tasks of an envelope, each with when it was taken and its deadline.

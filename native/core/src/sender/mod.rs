@@ -33,6 +33,7 @@ const JOIN_TIMEOUT: Duration = Duration::from_millis(1000);
 pub struct Sender {
     pub shared: Arc<Shared>,
     settings: Arc<Settings>,
+    secrets: Secrets,
     pub logs: Logs,
     thread: Option<JoinHandle<()>>,
     /// Disconnects when the thread is about to end.
@@ -51,7 +52,7 @@ impl Sender {
             .map_err(cannot_start)?;
         let transport = {
             let _runtime = runtime.enter();
-            Transport::new(&settings, secrets).map_err(Error::Failed)?
+            Transport::new(&settings, secrets.clone()).map_err(Error::Failed)?
         };
         let shared = Arc::new(Shared::new(&settings, Instant::now()));
         let (ending, ended) = mpsc::channel();
@@ -75,7 +76,7 @@ impl Sender {
             .name("cloudtasks-io".into())
             .spawn(run)
             .map_err(cannot_start)?;
-        Ok(Self { shared, settings, logs, thread: Some(thread), ended })
+        Ok(Self { shared, settings, secrets, logs, thread: Some(thread), ended })
     }
 
     /// Adds what has happened since the last report. Tasks past their deadline go to the caller.
@@ -88,12 +89,11 @@ impl Sender {
         for (task, why) in self.shared.take_unsent() {
             match why {
                 Unsent::PastDeadline => past_deadline(task),
-                Unsent::Refused(refusal) => report.bad_rows.push(task.failed().into_bad_row(
-                    refusal.code,
-                    &refusal.reason,
-                    &self.settings,
-                    now_millis,
-                )),
+                Unsent::Refused(refusal) => {
+                    let (code, reason, settings) = (refusal.code, &refusal.reason, &self.settings);
+                    let failed = task.failed().signed(&self.secrets, settings);
+                    report.bad_rows.push(failed.into_bad_row(code, reason, settings, now_millis));
+                }
             }
         }
         self.shared.lock().report(report, Instant::now());

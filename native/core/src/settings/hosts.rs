@@ -6,7 +6,7 @@ use crate::text::quoted;
 
 #[derive(Clone, Debug)]
 pub struct AllowedHosts {
-    /// Each is a host as the URL parser writes it, or `*.` and a domain.
+    /// Each is a host as the URL parser writes it, `*.` and a domain, or `*`.
     patterns: Vec<String>,
 }
 
@@ -16,9 +16,13 @@ impl AllowedHosts {
         let patterns: Vec<_> =
             entries.filter(|e| !e.is_empty()).map(pattern).collect::<Result<_, _>>()?;
         if patterns.is_empty() {
-            return Err("list at least one host, or leave it out to allow any".into());
+            return Err("list at least one host, or '*' to allow any".into());
         }
         Ok(Self { patterns })
+    }
+
+    pub fn is_any(&self) -> bool {
+        self.patterns.iter().any(|pattern| pattern == "*")
     }
 
     pub fn allows(&self, host: &str) -> bool {
@@ -36,6 +40,9 @@ impl AllowedHosts {
 }
 
 fn pattern(entry: &str) -> Result<String, String> {
+    if entry == "*" {
+        return Ok(entry.into());
+    }
     let (wildcard, host) = entry.strip_prefix("*.").map_or(("", entry), |domain| ("*.", domain));
     match Host::parse(host) {
         Ok(Host::Domain(domain)) if !domain.contains('*') => Ok(format!("{wildcard}{domain}")),

@@ -55,6 +55,7 @@ pub struct Settings {
     pub lead_time: Option<Duration>,
     pub max_lateness: Option<Duration>,
     pub state_name: Option<String>,
+    pub shared_task_names: bool,
     /// Set under exactly-once.
     pub staged: Option<Staged>,
     pub panic_in: PanicIn,
@@ -95,6 +96,7 @@ impl Settings {
             lead_time: options.get("sink.schedule.lead-time"),
             max_lateness: options.get("sink.schedule.max-lateness"),
             state_name: options.get("sink.schedule.state-name"),
+            shared_task_names: options.get("sink.schedule.shared-task-names"),
             staged: Staged::parse(options, checkpoints.longest_interval)?,
             panic_in: description.panic_in(),
         })

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::options::Options;
-use super::syntax::check_header_name;
+use super::syntax::{check_header_name, file_path};
 use crate::Error;
 use crate::wire::Field;
 
@@ -97,7 +97,7 @@ impl SecretSource {
         let place = place.trim();
         let source = match kind.trim().to_lowercase().as_str() {
             "env" if !place.is_empty() => Self::Variable(place.into()),
-            "file" if !place.is_empty() => Self::File(place.into()),
+            "file" if !place.is_empty() => Self::File(file_path(place)),
             _ => return Err("write env:VARIABLE or file:PATH, not the secret".into()),
         };
         let is_name = |text: &str| text.chars().all(|c| c.is_alphanumeric() || c == '_');

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use http::Uri;
 
 use super::options::Options;
-use super::syntax::check_account;
+use super::syntax::{check_account, file_path};
 use crate::Error;
 
 #[derive(Clone, Debug)]
@@ -24,16 +24,12 @@ impl Service {
         }
         let emulator = options.parse("emulator-endpoint", |value| origin(value, "http", None))?;
         let endpoint = options.parse("endpoint", |value| origin(value, "https", Some(443)))?;
-        let key_file = options.get::<Option<&str>>("service-account-key-file");
-        if let Some(path) = key_file
-            && (path.is_empty() || path.starts_with('{') || path.contains('\n'))
-        {
-            let rule = "give the path of the key file on the TaskManagers, not its contents";
-            return Err(options.invalid("service-account-key-file", "(not shown)", rule));
-        }
+        let key_file = (options.get::<Option<&str>>("service-account-key-file").map(key_file))
+            .transpose()
+            .map_err(|rule| options.invalid("service-account-key-file", "(not shown)", rule))?;
         Ok(Self {
             origin: emulator.or(endpoint).expect("the endpoint has a default"),
-            key_file: key_file.map(PathBuf::from),
+            key_file,
             impersonate: options.parse("impersonate-service-account", |email| {
                 check_account(email).map(str::to_owned)
             })?,
@@ -42,6 +38,19 @@ impl Service {
 
     pub fn is_emulator(&self) -> bool {
         self.origin.scheme_str() == Some("http")
+    }
+}
+
+fn key_file(value: &str) -> Result<PathBuf, &'static str> {
+    if value.is_empty() || value.starts_with('{') || value.contains('\n') {
+        return Err("give the path of the key file on the TaskManagers, not its contents");
+    }
+    match value.split_once(':').map(|(kind, place)| (kind.trim().to_lowercase(), place.trim())) {
+        Some((kind, place)) if kind == "file" => Ok(file_path(place)),
+        Some((kind, place)) if kind == "env" || place.starts_with("//") => {
+            Err("a key is read from a file on each TaskManager; write its path, or file:PATH")
+        }
+        _ => Ok(value.into()),
     }
 }
 

@@ -1,6 +1,9 @@
 //! How the names that both options and rows give are written.
 
+use std::path::PathBuf;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+use url::Url;
 
 use crate::text::quoted;
 
@@ -19,6 +22,12 @@ pub fn check_account(email: &str) -> Result<&str, String> {
                 .into())
         }
     }
+}
+
+/// Reads what follows `file:`, which is a path or the rest of a file URL.
+pub fn file_path(place: &str) -> PathBuf {
+    let url = Url::parse(&format!("file:{place}")).ok().filter(|_| place.starts_with("//"));
+    url.and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| place.into())
 }
 
 pub fn check_header_name(name: &str) -> Result<&str, String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use google_cloud_auth::credentials::service_account::AccessSpecifier;
 use google_cloud_auth::credentials::{
-    self, Credentials, external_account, external_account_authorized_user, impersonated,
+    Credentials, external_account, external_account_authorized_user, impersonated, mds,
     service_account, user_account,
 };
 use http::{HeaderMap, HeaderName};
@@ -39,15 +39,16 @@ pub async fn account(service: &Service) -> String {
     if let Some(email) = &service.impersonate {
         return email.clone();
     }
-    if let Some(path) = service.key_file.clone().or_else(file_in_environment) {
+    if let Some(path) =
+        service.key_file.clone().or_else(file_in_environment).or_else(file_of_gcloud)
+    {
         let email = read_json(&path)
             .ok()
             .and_then(|key| Some(text::one_line(key["client_email"].as_str()?, 200)));
         return email
             .unwrap_or_else(|| format!("the account of {}", quoted(&path.to_string_lossy())));
     }
-    let ask =
-        async { credentials::Builder::default().build_signer().ok()?.client_email().await.ok() };
+    let ask = async { mds::Builder::default().build_signer().ok()?.client_email().await.ok() };
     (tokio::time::timeout(EMAIL_TIMEOUT, ask).await.ok().flatten()).map_or_else(
         || "the account of Application Default Credentials".into(),
         |email| text::one_line(&email, 200),
@@ -79,8 +80,18 @@ pub fn may_run_executables() -> bool {
     std::env::var("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES").is_ok_and(|allowed| allowed == "1")
 }
 
+/// Templates leave a variable empty, which the library's own search takes for a missing file.
 fn file_in_environment() -> Option<PathBuf> {
-    std::env::var_os("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from)
+    let path = std::env::var_os("GOOGLE_APPLICATION_CREDENTIALS")?;
+    (!path.to_string_lossy().trim().is_empty()).then(|| path.into())
+}
+
+/// Where AIP-4113 puts the login of `gcloud auth application-default login`.
+fn file_of_gcloud() -> Option<PathBuf> {
+    let (root, folder) =
+        if cfg!(windows) { ("APPDATA", "gcloud") } else { ("HOME", ".config/gcloud") };
+    let folder = PathBuf::from(std::env::var_os(root)?).join(folder);
+    Some(folder.join("application_default_credentials.json")).filter(|path| path.exists())
 }
 
 fn application_default() -> Result<Credentials, String> {
@@ -88,9 +99,14 @@ fn application_default() -> Result<Credentials, String> {
         return from_file(&path)
             .map_err(|why| unusable("GOOGLE_APPLICATION_CREDENTIALS", &path, &why));
     }
-    credentials::Builder::default().with_scopes(SCOPE).build().map_err(|error| {
-        format!("Cannot use gcloud's default credentials: {error}. Run 'gcloud auth application-default login' again.")
-    })
+    if let Some(path) = file_of_gcloud() {
+        return from_file(&path).map_err(|why| {
+            let problem = unusable("gcloud's default credentials", &path, &why);
+            format!("{problem} Run 'gcloud auth application-default login' again.")
+        });
+    }
+    (mds::Builder::default().with_scopes(SCOPE).build())
+        .map_err(|error| format!("Cannot use the metadata server's credentials: {error}."))
 }
 
 fn unusable(what: &str, path: &Path, why: &str) -> String {

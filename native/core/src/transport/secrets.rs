@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use prost::Message;
 
 use crate::api::{self, task::MessageType};
-use crate::request::{Reserved, Task, check_header_value, sign, unsigned_body};
+use crate::request::{Reserved, SinkKey, Task, check_header_value, sign, unsigned_body};
 use crate::settings::{SecretHeader, SecretSource, Settings, Signature};
 use crate::text::quoted;
 
@@ -74,7 +74,20 @@ impl Secrets {
     }
 }
 
+/// Reads a file anew, since only a sender watches it.
+impl SinkKey for Secrets {
+    fn read(&self) -> Option<String> {
+        let last_good = || Some(self.values.lock().signature_and_key.as_ref()?.1.clone());
+        self.sources.read_key().unwrap_or_else(|_| last_good())
+    }
+}
+
 impl Sources {
+    fn read_key(&self) -> Result<Option<String>, String> {
+        let source = self.signature.as_ref().and_then(|signature| signature.key.as_ref());
+        source.map(|key| read("the signature's key", key, |_| Ok(()))).transpose()
+    }
+
     fn all(&self) -> impl Iterator<Item = &SecretSource> {
         let key = self.signature.iter().flat_map(|signature| &signature.key);
         self.headers.iter().map(|header| &header.source).chain(key)
@@ -87,8 +100,7 @@ impl Sources {
             let value = read(&what, source, |value| check_header_value(name, value).map(drop))?;
             headers.insert(name.clone(), value);
         }
-        let source = self.signature.as_ref().and_then(|signature| signature.key.as_ref());
-        let key = source.map(|key| read("the signature's key", key, |_| Ok(()))).transpose()?;
+        let key = self.read_key()?;
         Ok(Values {
             texts: headers.values().chain(&key).cloned().collect(),
             headers: if headers.is_empty() { Bytes::new() } else { request_of(headers).into() },

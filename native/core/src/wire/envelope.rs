@@ -33,8 +33,8 @@ pub struct StoredTask {
     /// Whether the row gave the queue's project and location too.
     #[prost(bool, tag = "5")]
     pub row_gave_full_name: bool,
-    #[prost(string, optional, tag = "6")]
-    pub task_id: Option<String>,
+    #[prost(bytes = "vec", optional, tag = "6")]
+    pub task_id: Option<Vec<u8>>,
     #[prost(bytes = "vec", optional, tag = "7")]
     pub key: Option<Vec<u8>>,
 }

@@ -84,6 +84,30 @@ fn a_key_file_signs_the_token_and_beats_the_environment() {
 }
 
 #[test]
+fn a_key_file_may_be_spelt_as_a_secret_is() {
+    let machine = Machine::new();
+    let path = machine.file("my keys/key.json", key_file());
+    let as_url = format!("file://{}", path.replace(' ', "%20"));
+    for spelling in [format!("file:{path}"), format!("FILE://{path}"), as_url] {
+        let call = create_one(&machine, &[("service-account-key-file", &spelling)]).unwrap();
+        assert_eq!(verified_claims(call.token())["iss"], ACCOUNT);
+    }
+    for elsewhere in ["env:KEY", "gs://bucket/key.json"] {
+        let outcome = create_one(&machine, &[("service-account-key-file", elsewhere)]);
+        assert_fails(outcome, &["write its path, or file:PATH"]);
+    }
+}
+
+#[test]
+fn an_empty_variable_names_no_file() {
+    let (metadata, tokens) = (Web::token_server(Plain), Web::token_server(Tls));
+    let machine = on_google_cloud(&metadata).with("GOOGLE_APPLICATION_CREDENTIALS", "");
+    assert_eq!(create_one(&machine, &[]).unwrap().token(), "token-0");
+    machine.file(GCLOUD_FILE, user_file(&tokens));
+    assert_eq!(create_one(&machine, &[]).unwrap().header("x-goog-user-project"), "billing");
+}
+
+#[test]
 fn a_key_file_saved_on_windows_works_through_the_environment() {
     let machine = Machine::new();
     let path =

@@ -63,3 +63,14 @@ fn a_letter_names_its_sink_and_shows_its_key_as_text() {
         r#"["7",null,"80"]"#
     );
 }
+
+#[test]
+fn a_letter_has_a_binary_task_id_in_base64() {
+    let with_id = |id: &[u8]| {
+        let row = TaskRecord { task_id: Some(id.into()), ..record("nowhere") };
+        let letter = letter(description(&[]), row);
+        (letter["taskId"].clone(), letter["taskIdBytes"].clone())
+    };
+    assert_eq!(with_id(b"\x00\x80"), (Value::Null, "AIA=".into()));
+    assert_eq!(with_id("é".as_bytes()), ("é".into(), Value::Null));
+}

@@ -34,7 +34,7 @@ fn a_header_that_would_be_dropped_or_rewritten_for_its_value_is_refused() {
 }
 
 #[test]
-fn a_header_that_the_service_owns_or_that_is_empty_is_named_once_and_the_task_goes() {
+fn a_header_that_the_service_owns_or_that_is_empty_is_refused_if_fixed_and_else_named_once() {
     let owned = "Host Content-Length Connection Keep-Alive Proxy-Authorization Proxy-Connection TE \
                  Transfer-Encoding Upgrade Via Accept-Encoding X-Forwarded-For From X-Google X-Google-A \
                  X-AppEngine-A User-Agent X-CloudTasks-TaskName";
@@ -51,9 +51,12 @@ fn a_header_that_the_service_owns_or_that_is_empty_is_named_once_and_the_task_go
             checker.take_warnings()
         };
         for (name, value) in owned.split_whitespace().map(|name| (name, "v")).chain([("X-A", "")]) {
-            assert!(matches!(&warnings(name, value)[..], [one] if one.contains(name)), "{name}");
+            let is_extended = app_engine && name == "User-Agent";
+            let said = warnings(name, value);
+            assert_eq!(said.len(), usize::from(!is_extended), "{name}");
+            assert!(said.iter().all(|one| one.contains(name)));
             let key = format!("http.headers.{name}");
-            assert!(planned(&[TABLE, (&key, value)]).unwrap()[0].contains(name));
+            assert!(planned(&[TABLE, (&key, value)]).unwrap_err().contains(name));
         }
         assert!(kept.split(' ').all(|name| warnings(name, "v").is_empty()));
     }
@@ -62,7 +65,7 @@ fn a_header_that_the_service_owns_or_that_is_empty_is_named_once_and_the_task_go
         ("http.oidc.service-account-email", ACCOUNT),
         ("http.secret-headers.Authorization", "env:A"),
     ];
-    assert!(planned(&beside_a_token).unwrap()[0].contains("'Authorization'"));
+    assert!(planned(&beside_a_token).unwrap_err().contains("'Authorization'"));
 }
 
 #[test]

@@ -96,3 +96,48 @@ fn a_row_with_no_key_or_an_empty_one_is_bad() {
         assert_eq!(row.code, "bad-signing-key");
     }
 }
+
+/// The HMAC-SHA256 of `FOX` under the key "key", as Wikipedia's article on HMAC gives it.
+const FOX_SIGNED: &str = "f7bc83f430538424b13298e6aa6fb143ef4d59a14946175997479dbc2d1a3cd8";
+const FOX: &[u8] = b"The quick brown fox jumps over the lazy dog";
+
+/// The signature in the row's letter, which is the same whether or not the row was to be held.
+fn in_letter(options: &[(&str, &str)], mut row: TaskRecord) -> Option<String> {
+    let mut checker = signing_checker(options, false);
+    row.url = Some("nowhere".into());
+    row.headers = pairs(&[("x-signature", "forged")]);
+    let at_once = write(&mut checker, row.clone());
+    let body = row.body.take();
+    let held = checker.hold(&row, body.as_ref().map(|body| body as &dyn Body)).unwrap_err();
+    let [at_once, held] = [at_once, checker.hand_over(*held, NOW_MILLIS)].map(|outcome| {
+        let line = outcome.unwrap_err().dead_letter;
+        assert!(line.contains(r#""signatureHeader":"X-Signature""#) && !line.contains("forged"));
+        let letter: serde_json::Value = serde_json::from_str(&line).unwrap();
+        letter["request"]["task"]["httpRequest"]["headers"][HEADER.1].as_str().map(String::from)
+    });
+    assert_eq!(at_once, held);
+    held
+}
+
+#[test]
+fn a_letter_with_a_whole_body_has_the_signature_of_its_rows_key_or_else_the_sinks() {
+    let sinks = [("http.signature.key", "env:KEY")];
+    assert_eq!(in_letter(&[], keyed("key", FOX)).unwrap(), FOX_SIGNED);
+    assert_ne!(in_letter(&sinks, keyed("other", FOX)).unwrap(), FOX_SIGNED);
+    let keyless = TaskRecord { signing_key: None, ..keyed("", FOX) };
+    assert_eq!(in_letter(&sinks, keyless).unwrap(), FOX_SIGNED);
+}
+
+#[test]
+fn a_letter_has_no_signature_where_that_could_be_wrong() {
+    let sinks = [("http.signature.key", "env:KEY")];
+    let threw = |row| TaskRecord { problem: Some("It threw".into()), ..row };
+    for row in [
+        keyed("key", &vec![0; 3 << 20]),
+        keyed("", FOX),
+        threw(TaskRecord { body: None, ..keyed("key", FOX) }),
+        threw(TaskRecord { signing_key: None, ..keyed("", FOX) }),
+    ] {
+        assert_eq!(in_letter(&sinks, row), None);
+    }
+}

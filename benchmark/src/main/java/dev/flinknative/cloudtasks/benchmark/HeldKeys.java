@@ -84,6 +84,7 @@ final class HeldKeys {
                                 .withScheduleTime(tomorrow::plusMillis))
                 .keyExtractor(number -> "customer-" + number * STRIDE % keys)
                 .leadTime(Duration.ofMinutes(1))
+                .maxLateness(Duration.ofDays(1))
                 .build();
     }
 }

@@ -1,5 +1,6 @@
 package dev.flinknative.cloudtasks;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.flinknative.cloudtasks.internal.Sinks;
@@ -61,7 +62,10 @@ public final class CloudTasksSinkBuilder<T> {
      */
     public CloudTasksSinkBuilder<T> taskIdExtractor(Extractor<? super T, String> extractor) {
         return reads(
-                Field.TASK_ID, "taskIdExtractor()", extractor, (record, id) -> record.taskId = id);
+                Field.TASK_ID,
+                "taskIdExtractor()",
+                extractor,
+                (record, id) -> record.taskId = id.getBytes(UTF_8));
     }
 
     /** Limits, retries and metrics. */
@@ -90,7 +94,6 @@ public final class CloudTasksSinkBuilder<T> {
 
     /** Holds each task in Flink's state until this long before its schedule time. */
     public CloudTasksSinkBuilder<T> leadTime(Duration leadTime) {
-
         return option("sink.schedule.lead-time", leadTime);
     }
 
@@ -110,15 +113,27 @@ public final class CloudTasksSinkBuilder<T> {
     }
 
     /**
-     * With {@link #keyExtractor}, makes one task of each key and schedule time, for good. An
-     * element whose time is further back than this makes no task and cancels its key's held one,
+     * Required with {@link #keyExtractor}: makes one task of each key and schedule time, for good.
+     * An element whose time is further back than this makes no task and cancels its key's held one,
      * and the sink remembers each hand-over until this long after its schedule time.
      */
     public CloudTasksSinkBuilder<T> maxLateness(Duration maxLateness) {
         return option("sink.schedule.max-lateness", maxLateness);
     }
 
-    /** Makes a task for any other host a bad row. {@code *.example.com} covers subdomains. */
+    /**
+     * With {@link #keyExtractor}, leaves the sink's uid out of task names, so that sinks with the
+     * same queue, key, URL and schedule time make one task. The default is false.
+     */
+    public CloudTasksSinkBuilder<T> sharedTaskNames(boolean shared) {
+        return option("sink.schedule.shared-task-names", shared);
+    }
+
+    /**
+     * Makes a task for any other host a bad row. {@code *.example.com} covers subdomains, and
+     * {@code *} every host. It is required where elements choose the URL that a token or secret
+     * goes to.
+     */
     public CloudTasksSinkBuilder<T> allowedHosts(String... hosts) {
         return option("http.allowed-hosts", String.join(",", List.of(hosts)));
     }
@@ -149,7 +164,7 @@ public final class CloudTasksSinkBuilder<T> {
                 Field.SIGNING_KEY,
                 "signingKeyExtractor()",
                 extractor,
-                (record, key) -> record.signingKey = key);
+                (record, key) -> record.signingKey = key.getBytes(UTF_8));
     }
 
     /** A key file on the TaskManagers, in place of Application Default Credentials. */

@@ -14,6 +14,8 @@ public interface DeadLetterQueue extends Serializable {
     /**
      * Writes each row's {@link FailedTask#toJson} as a line of a file in this folder, which may be
      * on any of Flink's file systems, such as {@code gs://bucket/dead-letters}.
+     *
+     * @throws IllegalArgumentException if the path is relative
      */
     static DeadLetterQueue files(String folder) {
         DeadLetterFolder files = new DeadLetterFolder(folder);

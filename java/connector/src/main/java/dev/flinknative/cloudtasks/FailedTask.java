@@ -8,9 +8,7 @@ public interface FailedTask {
     String getErrorMessage();
 
     /** The kind of refusal, such as {@code bad-url}. Unlike the message, it never changes. */
-    default String getCode() {
-        return "refused";
-    }
+    String getCode();
 
     /** The queue's full name, or what the row gave if that is no name. */
     String getQueue();

@@ -23,7 +23,7 @@ public final class HttpTarget<T> extends Target<T, HttpTarget<T>> {
         return with(Field.URL, "withUrl()", url, (record, value) -> record.url = value);
     }
 
-    /** Has Cloud Tasks add an ID token whose audience is the task's whole URL. */
+    /** Has Cloud Tasks add an ID token whose audience is the task's URL without its query. */
     public HttpTarget<T> withOidcToken(String serviceAccountEmail) {
         return withOidcToken(serviceAccountEmail, null);
     }

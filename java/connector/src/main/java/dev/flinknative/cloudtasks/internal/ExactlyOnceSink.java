@@ -1,7 +1,7 @@
 package dev.flinknative.cloudtasks.internal;
 
 import dev.flinknative.cloudtasks.internal.staged.EnvelopeCommitter;
-import dev.flinknative.cloudtasks.internal.staged.JobRequirements;
+import dev.flinknative.cloudtasks.internal.staged.FlinkRelease;
 import dev.flinknative.cloudtasks.internal.staged.StagingWriter;
 import dev.flinknative.cloudtasks.internal.writer.EnvelopeSerializer;
 import dev.flinknative.cloudtasks.internal.writer.Intake;
@@ -28,8 +28,7 @@ final class ExactlyOnceSink<T> extends TaskSink<T> implements SupportsCommitter<
 
     @Override
     public DataStream<T> addPreWriteTopology(DataStream<T> rows) {
-        JobRequirements.requireSoundCommitter();
-        JobRequirements.requireCheckpoints(rows.getExecutionEnvironment());
+        FlinkRelease.requireSoundCommitter();
         return super.addPreWriteTopology(rows);
     }
 
@@ -41,7 +40,7 @@ final class ExactlyOnceSink<T> extends TaskSink<T> implements SupportsCommitter<
     @Override
     public Committer<byte[]> createCommitter(CommitterInitContext context) throws IOException {
         // The cluster may run another release than the client did.
-        JobRequirements.requireSoundCommitter();
+        FlinkRelease.requireSoundCommitter();
         return new EnvelopeCommitter(spec, context);
     }
 

@@ -48,7 +48,7 @@ abstract class TaskSink<T>
     /** The one call in which a sink sees its job, before it is serialized. */
     @Override
     public DataStream<T> addPreWriteTopology(DataStream<T> rows) {
-        spec.join(rows.getExecutionEnvironment());
+        spec.join(rows);
         return spec.leadTime() == null ? rows : Holding.addTo(rows, spec, mapper);
     }
 

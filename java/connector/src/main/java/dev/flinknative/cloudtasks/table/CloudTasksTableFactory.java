@@ -40,7 +40,7 @@ public final class CloudTasksTableFactory implements DynamicTableSinkFactory {
         try {
             return new CloudTasksTableSink(new TableDefinition(context));
         } catch (RuntimeException e) {
-            return new RefusedTableSink(context.getObjectIdentifier().asSummaryString(), e);
+            return new RefusedTableSink(context, e);
         }
     }
 

@@ -17,8 +17,6 @@ import org.apache.flink.table.connector.sink.abilities.SupportsWritingMetadata;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.RowKind;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 import java.util.List;
 import java.util.Map;
@@ -28,8 +26,6 @@ import java.util.Optional;
 final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMetadata {
     static final String SUMMARY = "Cloud Tasks";
 
-    private static final Logger LOG = LoggerFactory.getLogger(CloudTasksTableSink.class);
-
     private final TableDefinition table;
 
     CloudTasksTableSink(TableDefinition table) {
@@ -38,12 +34,12 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
 
     @Override
     public Map<String, DataType> listWritableMetadata() {
-        return Metadata.writable(table.target);
+        return table.layout.writableMetadata();
     }
 
     @Override
     public void applyWritableMetadata(List<String> keys, DataType consumedType) {
-        // The keys are the table's own, in the order of listWritableMetadata: see RowLayout.
+        table.layout.arrivesAs(consumedType);
     }
 
     @Override
@@ -91,15 +87,12 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
             if (columns.remove()) {
                 MaterializerRepair.apply(rows);
             }
-            if (JobInserts.count(table.name) == 2 && table.isKeyed()) {
-                LOG.warn(
-                        "This job inserts into table {} more than once. Each INSERT holds its own"
-                            + " tasks, so a key that two of them write gets two tasks, and neither"
-                            + " cancels the other's. Join the queries with UNION ALL in one"
-                            + " INSERT.",
-                        table.name);
+            if (table.isKeyed()) {
+                table.spec.beforeJoining(
+                        JobInserts.requireOnlyInsert(
+                                table.stateName.toString(), rows.getExecutionEnvironment()));
             }
-            DataStreamSink<RowData> end = rows.sinkTo(sink).uid(uid(context));
+            DataStreamSink<RowData> end = rows.sinkTo(sink).uid(table.stateName.uid(context));
             end.getTransformation()
                     .setParallelism(
                             getParallelism().orElse(rows.getParallelism()),
@@ -115,14 +108,6 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
         @Override
         public Optional<Integer> getParallelism() {
             return Optional.ofNullable(table.parallelism);
-        }
-
-        private String uid(ProviderContext context) {
-            String stateName = table.spec.options.text("sink.schedule.state-name");
-            return stateName == null
-                    ? context.generateUid("cloud-tasks")
-                            .orElseGet(() -> JobInserts.uid(table.name, null))
-                    : JobInserts.uid(table.name, stateName.strip());
         }
     }
 }

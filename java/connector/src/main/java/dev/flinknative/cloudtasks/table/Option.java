@@ -47,6 +47,9 @@ final class Option {
     /** Whether the catalog's value beats a compiled plan's. */
     final boolean tuning;
 
+    /** Whether the catalog's value counts where a compiled plan has none. */
+    final boolean completes;
+
     private final String meaning;
 
     private Option(String line) {
@@ -56,6 +59,7 @@ final class Option {
         defaultValue = cells[2];
         words = List.of(cells[3].split(", ", -1));
         tuning = cells[5].startsWith("tuning");
+        completes = cells[5].startsWith("completes");
         meaning = cells[6];
     }
 

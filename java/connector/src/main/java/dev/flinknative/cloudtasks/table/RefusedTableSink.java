@@ -4,6 +4,7 @@ import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.sink.DynamicTableSink;
 import org.apache.flink.table.connector.sink.abilities.SupportsWritingMetadata;
+import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.types.DataType;
 
 import java.util.List;
@@ -17,8 +18,13 @@ final class RefusedTableSink implements DynamicTableSink, SupportsWritingMetadat
     private final String table;
     private final RuntimeException mistake;
 
-    RefusedTableSink(String table, RuntimeException mistake) {
-        this.table = table;
+    RefusedTableSink(DynamicTableFactory.Context context, RuntimeException mistake) {
+        String name = "'" + context.getObjectIdentifier().asSummaryString() + "'";
+        // Only a compiled plan has the catalog's options beside its own.
+        table =
+                context.getEnrichmentOptions().isEmpty()
+                        ? name
+                        : name + " as the compiled plan has it";
         this.mistake = mistake;
     }
 
@@ -54,6 +60,6 @@ final class RefusedTableSink implements DynamicTableSink, SupportsWritingMetadat
 
     private ValidationException refusal() {
         return new ValidationException(
-                "Cannot write to table '" + table + "'. " + mistake.getMessage(), mistake);
+                "Cannot write to table " + table + ". " + mistake.getMessage(), mistake);
     }
 }

@@ -1,5 +1,9 @@
 package dev.flinknative.cloudtasks.table;
 
+import static org.apache.flink.table.types.logical.LogicalTypeFamily.CHARACTER_STRING;
+
+import static java.util.Objects.requireNonNull;
+
 import dev.flinknative.cloudtasks.internal.bridge.Description;
 import dev.flinknative.cloudtasks.internal.bridge.Field;
 import dev.flinknative.cloudtasks.internal.bridge.RowField;
@@ -9,84 +13,107 @@ import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.connector.Projection;
 import org.apache.flink.table.types.DataType;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
 /** What the planner hands the sink: the physical columns, and then the metadata columns. */
 final class RowLayout {
-    private static final Logger LOG = LoggerFactory.getLogger(RowLayout.class);
+    private final List<RowColumn> physical = new ArrayList<>();
+    private final Map<Metadata, String> names = new EnumMap<>(Metadata.class);
 
-    private final List<RowColumn> columns = new ArrayList<>();
+    /** The types that the metadata columns arrive in. */
+    private final Map<Metadata, DataType> types = new EnumMap<>(Metadata.class);
+
+    private final TargetType target;
+    private final ZoneId sessionZone;
 
     /** What the format gets. */
     final List<RowColumn> body;
 
-    final Map<Metadata, RowColumn> metadata = new EnumMap<>(Metadata.class);
     final List<RowColumn> primaryKey = new ArrayList<>();
 
-    RowLayout(ResolvedSchema schema, TargetType target, @Nullable String excludedColumns) {
-        Map<Metadata, String> names = new EnumMap<>(Metadata.class);
+    RowLayout(
+            ResolvedSchema schema,
+            TargetType target,
+            @Nullable String excludedColumns,
+            ZoneId sessionZone) {
+        this.target = target;
+        this.sessionZone = sessionZone;
         for (Column column : schema.getColumns()) {
             String name = column.getName();
             if (column.isPhysical()) {
-                columns.add(
-                        new RowColumn(name, column.getDataType().getLogicalType(), columns.size()));
-            } else if (column.isPersisted()) {
-                String key = ((Column.MetadataColumn) column).getMetadataKey().orElse(name);
-                Metadata known = Metadata.of(key, name, target);
-                names.put(known, name);
-                if (known == Metadata.SCHEDULE_TIME
-                        && column.getDataType()
-                                .getLogicalType()
-                                .is(LogicalTypeFamily.CHARACTER_STRING)) {
-                    LOG.warn(
-                            "Column `{}` gives 'schedule-time' as a string. Flink casts it before"
-                                + " the sink, so a value that it cannot read, such as"
-                                + " 2026-12-28T12:00:00Z, ends the job under any"
-                                + " 'sink.failure-policy'. Declare the column TIMESTAMP_LTZ(6), and"
-                                + " convert in the query with TRY_CAST.",
-                            name);
-                }
+                physical.add(
+                        new RowColumn(
+                                name, column.getDataType().getLogicalType(), physical.size()));
             } else if (column instanceof Column.MetadataColumn) {
-                warnIfMeantForTheTask((Column.MetadataColumn) column);
+                addMetadata((Column.MetadataColumn) column);
             }
         }
-        body = without(columns, excludedColumns == null ? "" : excludedColumns);
-        names.forEach(
-                (key, name) -> {
-                    RowColumn column =
-                            new RowColumn(name, key.type.getLogicalType(), columns.size());
-                    columns.add(column);
-                    metadata.put(key, column);
-                });
+        body = without(physical, excludedColumns == null ? "" : excludedColumns);
         schema.getPrimaryKey().ifPresent(key -> key.getColumns().forEach(this::addToKey));
     }
 
+    Map<String, DataType> writableMetadata() {
+        Map<String, DataType> writable = Metadata.writable(target);
+        types.forEach((key, type) -> writable.put(key.key, type));
+        return writable;
+    }
+
+    /** A compiled plan has the casts that the release which compiled it asked for. */
+    void arrivesAs(DataType row) {
+        Iterator<DataType> arriving = row.getChildren().listIterator(physical.size());
+        for (Map.Entry<Metadata, DataType> column : types.entrySet()) {
+            DataType type = arriving.next();
+            if (isBinary(column.setValue(type)) && !isBinary(type)) {
+                throw new ValidationException(
+                        String.format(
+                                "This compiled plan casts column `%s` to text, which makes"
+                                        + " different values alike. Compile the plan again.",
+                                names.get(column.getKey())));
+            }
+        }
+    }
+
+    Map<Metadata, RowColumn> metadata() {
+        Map<Metadata, RowColumn> columns = new EnumMap<>(Metadata.class);
+        names.forEach(
+                (key, name) -> {
+                    LogicalType type = requireNonNull(types.get(key)).getLogicalType();
+                    LogicalType usual = key.type.usual.getLogicalType();
+                    RowColumn column = new RowColumn(name, type, physical.size() + columns.size());
+                    columns.put(
+                            key,
+                            type.is(CHARACTER_STRING) && !usual.is(CHARACTER_STRING)
+                                    ? column.readAs(usual, new TextReader(key.type, sessionZone))
+                                    : column);
+                });
+        return columns;
+    }
+
     DataType bodyType(DataType physicalType) {
-        return Projection.of(body.stream().mapToInt(columns::indexOf).toArray())
+        return Projection.of(body.stream().mapToInt(physical::indexOf).toArray())
                 .project(physicalType);
     }
 
     List<Column> metadataAsPhysical() {
         List<Column> all = new ArrayList<>();
-        metadata.forEach((key, column) -> all.add(Column.physical(column.name, key.type)));
+        types.forEach((key, type) -> all.add(Column.physical(names.get(key), type)));
         return all;
     }
 
     void describeTo(Description description) {
-        columns.stream()
-                .filter(column -> !column.equals(metadata.get(Metadata.SIGNING_KEY)))
-                .forEach(column -> description.columns.add(column.name));
+        columnsForUrl().forEach(column -> description.columns.add(column.name));
         List<RowField> fields = description.rowFields;
-        metadata.forEach((key, column) -> fields.add(new RowField(key.field, column.toString())));
+        metadata().forEach((key, column) -> fields.add(new RowField(key.field, column.toString())));
         fields.add(new RowField(Field.URL_VARIABLE, "a column in the URL"));
         fields.add(new RowField(Field.BODY, "the physical columns"));
     }
@@ -94,7 +121,7 @@ final class RowLayout {
     /** The columns that the URL may use. Rust decides what is a placeholder. */
     List<RowColumn> urlVariables(@Nullable String template) {
         List<RowColumn> used = new ArrayList<>();
-        for (RowColumn column : columns) {
+        for (RowColumn column : columnsForUrl()) {
             if (template == null || !template.contains("{" + column.name + "}")) {
                 continue;
             }
@@ -127,19 +154,37 @@ final class RowLayout {
         return kept;
     }
 
-    /** Other keys may well come from a source's table, by LIKE. */
-    private static void warnIfMeantForTheTask(Column.MetadataColumn virtual) {
-        String key = virtual.getMetadataKey().orElse(virtual.getName());
-        if (key.equals(Metadata.SCHEDULE_TIME.key) || key.equals(Metadata.TASK_ID.key)) {
-            LOG.warn(
-                    "Column `{}` is VIRTUAL, so it is not written and tasks get no '{}'. Remove"
-                            + " VIRTUAL.",
-                    virtual.getName(),
-                    key);
+    private void addMetadata(Column.MetadataColumn column) {
+        String key = column.getMetadataKey().orElse(column.getName());
+        if (!column.isVirtual()) {
+            Metadata known = Metadata.of(key, column.getName(), target);
+            names.put(known, column.getName());
+            types.put(known, known.askFor(column));
+        } else if (Metadata.writable(target).containsKey(key)
+                && !key.equals(Metadata.HEADERS.key)) {
+            // Headers, like a key that is not ours, may well come from a source's table, by LIKE.
+            throw new ValidationException(
+                    String.format(
+                            "Column `%s` is VIRTUAL, so it is not written and tasks would get no"
+                                    + " '%s'. Remove VIRTUAL.",
+                            column.getName(), key));
         }
     }
 
+    /** Those that a URL may name. */
+    private List<RowColumn> columnsForUrl() {
+        Map<Metadata, RowColumn> metadata = metadata();
+        metadata.remove(Metadata.SIGNING_KEY);
+        List<RowColumn> all = new ArrayList<>(physical);
+        all.addAll(metadata.values());
+        return all;
+    }
+
     private void addToKey(String name) {
-        columns.stream().filter(column -> column.name.equals(name)).forEach(primaryKey::add);
+        physical.stream().filter(column -> column.name.equals(name)).forEach(primaryKey::add);
+    }
+
+    private static boolean isBinary(DataType type) {
+        return type.getLogicalType().is(LogicalTypeFamily.BINARY_STRING);
     }
 }

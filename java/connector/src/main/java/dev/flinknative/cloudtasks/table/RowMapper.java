@@ -1,5 +1,7 @@
 package dev.flinknative.cloudtasks.table;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.flinknative.cloudtasks.internal.bridge.BodyMethods;
 import dev.flinknative.cloudtasks.internal.bridge.Pair;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
@@ -12,11 +14,16 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.types.RowKind;
 import org.jspecify.annotations.Nullable;
 
+import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
 
 /** Reads a task out of a table's row. */
 final class RowMapper implements RecordMapper<RowData> {
     private static final long serialVersionUID = 1L;
+
+    /** A retraction repeats the id of the row that it retracts. Task names depend on this text. */
+    private static final byte[] RETRACTED = ":retracted".getBytes(UTF_8);
 
     private final Metadata[] metadata;
     private final RowColumn[] metadataColumns;
@@ -24,6 +31,7 @@ final class RowMapper implements RecordMapper<RowData> {
     private final List<RowColumn> urlVariables;
     private final @Nullable BodyWriter body;
     private final @Nullable KeyEncoder key;
+    private final @Nullable String keyOwner;
 
     @SuppressWarnings("NullAway.Init")
     private transient BodyMethods methods;
@@ -33,13 +41,16 @@ final class RowMapper implements RecordMapper<RowData> {
             @Nullable String fixedMethod,
             List<RowColumn> urlVariables,
             @Nullable BodyWriter body,
-            @Nullable KeyEncoder key) {
-        metadata = layout.metadata.keySet().toArray(new Metadata[0]);
-        metadataColumns = layout.metadata.values().toArray(new RowColumn[0]);
+            @Nullable KeyEncoder key,
+            @Nullable String keyOwner) {
+        Map<Metadata, RowColumn> columns = layout.metadata();
+        metadata = columns.keySet().toArray(new Metadata[0]);
+        metadataColumns = columns.values().toArray(new RowColumn[0]);
         this.fixedMethod = fixedMethod;
         this.urlVariables = urlVariables;
         this.body = body;
         this.key = key;
+        this.keyOwner = keyOwner;
     }
 
     @Override
@@ -61,6 +72,11 @@ final class RowMapper implements RecordMapper<RowData> {
     }
 
     @Override
+    public @Nullable String keyOwner() {
+        return keyOwner;
+    }
+
+    @Override
     public @Nullable TaskRecord map(RowData row, SinkWriter.Context context) {
         RowKind kind = row.getRowKind();
         boolean retracts = kind == RowKind.DELETE || kind == RowKind.UPDATE_BEFORE;
@@ -68,15 +84,21 @@ final class RowMapper implements RecordMapper<RowData> {
             return null;
         }
         TaskRecord record = new TaskRecord();
+        int malformed = -1;
         for (int i = 0; i < metadata.length; i++) {
             Object value = metadataColumns[i].value(row);
             if (value != null) {
                 metadata[i].setter.accept(record, value);
+            } else if (malformed < 0 && metadataColumns[i].problem(row) != null) {
+                malformed = i;
             }
         }
-        // It repeats the id of the row that it retracts. Task names depend on this text.
-        if (retracts && record.taskId != null && !record.taskId.isEmpty()) {
-            record.taskId += ":retracted";
+        if (retracts && record.taskId != null && record.taskId.length > 0) {
+            record.taskId =
+                    ByteBuffer.allocate(record.taskId.length + RETRACTED.length)
+                            .put(record.taskId)
+                            .put(RETRACTED)
+                            .array();
         }
         for (RowColumn column : urlVariables) {
             record.urlVariables.add(new Pair(column.name, column.text(row)));
@@ -84,6 +106,11 @@ final class RowMapper implements RecordMapper<RowData> {
         if (body != null
                 && methods.carriesBody(record.method == null ? fixedMethod : record.method)) {
             body.write(row, record);
+        }
+        // A problem with the body goes first, since its code says that the body is missing.
+        if (malformed >= 0 && record.problem == null) {
+            record.problem = metadataColumns[malformed].problem(row);
+            record.problemCode = metadata[malformed].badRowCode();
         }
         return record;
     }

@@ -13,6 +13,7 @@ import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
 
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.apache.flink.table.api.ValidationException;
+import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.format.EncodingFormat;
@@ -23,24 +24,25 @@ import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.RowKind;
 import org.jspecify.annotations.Nullable;
 
+import java.time.ZoneId;
 import java.util.List;
 
 /** A table whose columns and options have been checked. */
 final class TableDefinition {
     final String name;
-    final TargetType target;
+    final StateName stateName;
+    private final TargetType target;
     final @Nullable Integer parallelism;
     final SinkSpec spec;
+    final RowLayout layout;
 
     /** The kinds of row that the format can write. */
     final ChangelogMode formatChanges;
 
     private final ResolvedSchema schema;
-    private final RowLayout layout;
     private final DataType bodyType;
     private final @Nullable BodyFormat format;
     private final @Nullable EncodingFormat<SerializationSchema<RowData>> encoding;
-    private final List<RowColumn> urlVariables;
     private final @Nullable KeyEncoder key;
 
     TableDefinition(DynamicTableFactory.Context context) {
@@ -50,10 +52,13 @@ final class TableDefinition {
         format = BodyFormat.discover(typed, context.getClassLoader());
         typed.checkKeys(format);
         Options options = typed.parse();
+        stateName = new StateName(name, options.text("sink.schedule.state-name"));
         parallelism = (Integer) typed.value("sink.parallelism");
         encoding = format == null ? null : format.create(context);
         schema = context.getCatalogTable().getResolvedSchema();
-        layout = new RowLayout(schema, target, options.text("body.exclude-columns"));
+        layout =
+                new RowLayout(
+                        schema, target, options.text("body.exclude-columns"), sessionZone(context));
         bodyType = layout.bodyType(context.getPhysicalRowDataType());
         formatChanges = encoding == null ? ChangelogMode.insertOnly() : encoding.getChangelogMode();
         if (sendsChanges() && options.text("sink.schedule.lead-time") != null) {
@@ -65,7 +70,6 @@ final class TableDefinition {
                                 + " 'json'.",
                             options.text("format")));
         }
-        urlVariables = layout.urlVariables(options.text(target.addressKey));
         spec = new SinkSpec(options, describe(), failureHandler(typed), null);
         key =
                 spec.leadTime() == null || layout.primaryKey.isEmpty()
@@ -88,12 +92,25 @@ final class TableDefinition {
     }
 
     RowMapper mapper(DynamicTableSink.Context context) {
+        List<RowColumn> urlVariables = layout.urlVariables(spec.options.text(target.addressKey));
         BodyWriter body =
                 format == null || encoding == null
                         ? null
                         : new BodyWriter(format.name(), encoding, layout.body, bodyType, context);
         return new RowMapper(
-                layout, spec.options.text(target.word + ".method"), urlVariables, body, key);
+                layout,
+                spec.options.text(target.word + ".method"),
+                urlVariables,
+                body,
+                key,
+                stateName.keyOwner());
+    }
+
+    private static ZoneId sessionZone(DynamicTableFactory.Context context) {
+        String zone = context.getConfiguration().get(TableConfigOptions.LOCAL_TIME_ZONE);
+        return zone.equals(TableConfigOptions.LOCAL_TIME_ZONE.defaultValue())
+                ? ZoneId.systemDefault()
+                : ZoneId.of(zone);
     }
 
     private Description describe() {
@@ -127,7 +144,8 @@ final class TableDefinition {
         } catch (IllegalArgumentException e) {
             throw options.invalid(
                     "sink.dead-letter.path",
-                    "give a folder, such as gs://BUCKET/dead-letters or file:///var/tasks");
+                    "give a folder by its whole path, such as gs://BUCKET/dead-letters or"
+                            + " file:///var/tasks");
         }
     }
 }

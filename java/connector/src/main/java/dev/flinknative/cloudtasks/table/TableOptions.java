@@ -36,6 +36,8 @@ final class TableOptions {
                             Option option = Option.find(key);
                             if (option != null && option.tuning) {
                                 typed.put(key, value);
+                            } else if (option != null && option.completes) {
+                                typed.putIfAbsent(key, value);
                             }
                         });
         target =

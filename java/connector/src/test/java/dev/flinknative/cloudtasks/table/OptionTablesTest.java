@@ -60,7 +60,7 @@ class OptionTablesTest {
             Metadata.writable(target).forEach((key, type) -> actual.put(key, type.toString()));
 
             assertThat(
-                            rows("## Metadata columns", "## Options")
+                            rows("## Metadata columns", "A column may also have")
                                     .filter(
                                             cells ->
                                                     List.of("both", target.word)

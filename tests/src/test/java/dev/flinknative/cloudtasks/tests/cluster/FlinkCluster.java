@@ -349,6 +349,9 @@ public final class FlinkCluster implements AutoCloseable {
             all.put("taskmanager.numberOfTaskSlots", 4);
             all.put("execution.checkpointing.dir", work.resolve("checkpoints").toUri());
             all.put("execution.checkpointing.savepoint-dir", work.resolve("savepoints").toUri());
+            all.put(
+                    "execution.checkpointing.externalized-checkpoint-retention",
+                    "RETAIN_ON_CANCELLATION");
             // A killed TaskManager is noticed after two heartbeats.
             all.put("heartbeat.interval", "1s");
             all.put("cluster.registration.error-delay", 500);

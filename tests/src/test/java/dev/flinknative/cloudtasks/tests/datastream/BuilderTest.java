@@ -7,6 +7,7 @@ import static dev.flinknative.cloudtasks.tests.support.Strings.target;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import static java.time.Duration.ZERO;
@@ -29,6 +30,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -146,17 +148,20 @@ class BuilderTest {
     }
 
     @Test
-    void riskyTokensAreWarnedOfAtBuild() {
-        var perRow = target(URL).withUrl(row -> row).withOidcToken(ACCOUNT);
-        sink().serializer(perRow).allowedHosts("*.example.com").build();
-        assertThat(logs.containing("Set allowedHosts()")).isEmpty();
+    void credentialForAHostThatElementsChooseNeedsAllowedHosts() {
+        var perRow = target(URL).withUrl(row -> row);
+        CloudTasksSerializationSchema<String> ownSchema = perRow::serialize;
 
-        sink().serializer(perRow).build();
-        sink().serializer(target(URL + "/?a=b").withOidcToken(ACCOUNT)).build();
-
-        assertThat(logs.containing("whichever host withUrl() names. Set allowedHosts()"))
-                .hasSize(1);
-        assertThat(logs.containing("401. Set the audience of withOidcToken()")).hasSize(1);
+        for (var risky :
+                List.of(
+                        sink().serializer(perRow.withOidcToken(ACCOUNT)),
+                        sink().serializer(perRow.withHeader("authorization", "Basic x")),
+                        sink().serializer(perRow).secretHeader("X-Key", "env:KEY"),
+                        sink().serializer(ownSchema).secretHeader("X-Key", "env:KEY"))) {
+            assertThatThrownBy(risky::build).hasMessageContaining("Set allowedHosts()");
+            risky.allowedHosts("*.example.com").build();
+            risky.allowedHosts("*").build();
+        }
     }
 
     @Test

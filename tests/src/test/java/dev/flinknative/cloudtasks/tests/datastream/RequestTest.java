@@ -269,13 +269,14 @@ class RequestTest extends StringJobs {
     void cancellingElementRemovesOnlyItsKeysHeldTask() throws Exception {
         Instant due = Instant.now().plusSeconds(3600);
         Job job =
-                start(
+                startWithCheckpoints(
                         sink().serializer(
                                         target().withScheduleTime(
                                                         row ->
                                                                 row.equals("c")
-                                                                        ? Instant.EPOCH
+                                                                        ? Instant.now()
                                                                         : due))
+                                .maxLateness(Duration.ofDays(1))
                                 .leadTime(Duration.ofMinutes(1))
                                 .keyExtractor(row -> row.substring(0, 1))
                                 .cancelWhen(row -> row.endsWith("cancelled")));

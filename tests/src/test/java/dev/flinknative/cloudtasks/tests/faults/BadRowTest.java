@@ -113,10 +113,11 @@ class BadRowTest extends StringJobs {
     void missingIdOrKeyIsABadRow() throws Exception {
         var keeping = sink().failedTaskHandler(new Keeping());
         run(keeping.taskIdExtractor(row -> row.equals("null") ? null : row), "null", "");
-        start(
+        startWithCheckpoints(
                         sink().failedTaskHandler(new Keeping())
-                                .serializer(target().withScheduleTime(row -> Instant.EPOCH))
+                                .serializer(target().withScheduleTime(row -> Instant.now()))
                                 .leadTime(Duration.ofHours(1))
+                                .maxLateness(Duration.ofDays(1))
                                 .keyExtractor(row -> row.equals("null") ? null : row.substring(1)))
                 .awaitFinished();
 

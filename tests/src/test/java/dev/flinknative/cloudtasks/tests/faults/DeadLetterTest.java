@@ -5,6 +5,7 @@ import static dev.flinknative.cloudtasks.tests.support.Strings.rows;
 import static dev.flinknative.cloudtasks.tests.support.Strings.target;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.api.gax.core.NoCredentialsProvider;
@@ -155,15 +156,15 @@ class DeadLetterTest extends StringJobs {
     }
 
     @Test
-    void onlyARelativePathIsWarnedOf() {
-        for (String path : List.of(folder.toString(), "gs://bucket", "gs://b/c", "./letters")) {
+    void onlyARelativePathIsRefused() {
+        for (String path : List.of(folder.toString(), "file:///a", "gs://bucket", "gs://b/c")) {
             deadLettering(path).build();
         }
 
-        assertThat(logs.containing("is relative"))
-                .singleElement()
-                .asString()
-                .contains("WARN", "letters'", "working folder of each TaskManager");
+        for (String path : List.of("./letters", "letters", "~/letters", "file://letters/today")) {
+            assertThatThrownBy(() -> deadLettering(path))
+                    .hasMessageContainingAll(path + "' is relative", "Name a shared folder");
+        }
     }
 
     @Test

@@ -111,11 +111,14 @@ class ServiceRulesTest extends StringTables {
                 .end();
 
         if (sql) {
-            insert("body STRING, url STRING METADATA", "'format' = 'raw'" + OAUTH, "f0, f0")
+            insert(
+                            "body STRING, url STRING METADATA",
+                            "'format' = 'raw', 'http.allowed-hosts' = '*'" + OAUTH,
+                            "f0, f0")
                     .awaitFinished();
         } else {
             var target = target(api).withUrl(row -> row).withOAuthToken(ACCOUNT);
-            start(deadLettering().serializer(target)).awaitFinished();
+            start(deadLettering().serializer(target).allowedHosts("*")).awaitFinished();
         }
 
         assertThat(bodies()).containsExactly(api);

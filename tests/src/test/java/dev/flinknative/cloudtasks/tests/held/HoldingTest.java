@@ -7,7 +7,6 @@ import static dev.flinknative.cloudtasks.tests.staged.Rows.row;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.tests.staged.Api;
 import dev.flinknative.cloudtasks.tests.staged.Rows;
 import dev.flinknative.cloudtasks.tests.staged.Scenario;
@@ -92,9 +91,9 @@ class HoldingTest extends ScenarioTest {
         awaitTasks(job, 1);
         assertThat(EMULATOR.tasks().get(0).createTime()).isAfterOrEqualTo(soon);
 
-        Instant past = inDays(-1);
+        Instant past = inDays(0).minusSeconds(3600);
         scenario.feed.send(delete("a"), row("a", "same time", due));
-        job.awaitMetric("tasksDeduplicated", 1);
+        job.awaitMetric("skippedRepeatedRows", 1);
         scenario.feed.send(row("a", "replaced", inDays(2)), row("a", "already due", past));
         awaitTasks(job, 2);
 
@@ -314,6 +313,7 @@ class HoldingTest extends ScenarioTest {
                         Strings.sink(EMULATOR)
                                 .serializer(Strings.target().withScheduleTime(note -> due))
                                 .leadTime(Duration.ZERO)
+                                .maxLateness(Duration.ZERO)
                                 .keyExtractor(note -> String.valueOf(note.hashCode() % 7))
                                 .build())
                 .uid("tasks")
@@ -327,18 +327,29 @@ class HoldingTest extends ScenarioTest {
                 .containsExactlyInAnyOrderElementsOf(last.values());
     }
 
+    /** The ids are worked out from docs/formats.md. */
     @ParameterizedTest
     @CsvSource({
-        "DATASTREAM, f05762511beccddddd18bc76125afe076ac103ef399487283d0dd2fa2846aa88",
-        "SQL, fbeae7015ddb90b0d956a4c31c9f4abb377e2394e74c64c86b9c52fbd436ca1e"
+        "DATASTREAM, true, f04daed4b4a90b9f4e885d5d867c2000a280a7ce9561e99b6a68ec38874a6b0d",
+        "SQL, true, bf495f723c7c61db85a4596898b934565c3c844ca544c3f16183e287509adbb9",
+        "DATASTREAM, false, 208a79d69458b47e5417417b9e8f0e99cf6c4019374de6241d8e4d93d11d363f",
+        "SQL, false, 586b6b1876c1c6c13d956a5fa0950e9c473ab10a78581c9a480478df11f906f8"
     })
-    void keyedIdNeverChanges(Api api, String id) throws Exception {
-        Scenario scenario = holding(api).keyed();
-        scenario.feed.send(row("é", "row", Instant.parse("2020-01-02T03:04:05.678Z"))).end();
+    void keyedIdNeverChanges(Api api, boolean shared, String id) throws Exception {
+        Scenario scenario =
+                holding(api)
+                        .keyed()
+                        .option("sink.schedule.shared-task-names", shared)
+                        .failurePolicy("dead-letter");
+        scenario.feed.send(row("é", "row", Instant.parse("2200-01-02T03:04:05.678Z"))).end();
 
         scenario.start().awaitFinished();
 
-        assertThat(EMULATOR.tasks()).extracting(RecordedTask::id).containsExactly(id);
+        // No service takes a task so far ahead, so its dead letter shows the name.
+        assertThat(DeadLetters.in(scenario.deadLetters()))
+                .singleElement()
+                .asString()
+                .contains("/tasks/" + id);
     }
 
     private Scenario holding(Api api) {

@@ -78,6 +78,7 @@ class MovedClockTest extends ScenarioTest {
         assertHeld(1);
 
         assertThat(leftBy(dueMillis)).containsExactly("update-99");
+        rig.moveClockTo(dueMillis + 25 * HOUR);
         assertHeld(0);
     }
 
@@ -123,6 +124,7 @@ class MovedClockTest extends ScenarioTest {
         for (int millis = 0; millis <= 1000; millis++) {
             assertThat(leftBy(from + millis)).hasSizeLessThan(10);
         }
+        assertThat(leftBy(dueMillis + 25 * HOUR)).isEmpty();
         assertHeld(0);
     }
 
@@ -161,16 +163,6 @@ class MovedClockTest extends ScenarioTest {
     }
 
     @Test
-    void withoutMaxLatenessNoRowIsSkippedAndNoneRemembered() throws Exception {
-        start(keyed());
-        rig.send(row("a", "ancient", Instant.EPOCH));
-        rig.send(row("a", "again", Instant.EPOCH));
-
-        assertThat(rig.takeNotes()).containsExactly("ancient", "again");
-        assertHeld(0);
-    }
-
-    @Test
     void handOverIsRememberedForAsLongAsTheRestoredJobSays() throws Exception {
         start(keyed().option(MAX_LATENESS, "1 h"));
         rig.send(row("a", "first", due));
@@ -181,9 +173,7 @@ class MovedClockTest extends ScenarioTest {
         rig.send(row("a", "repeated", due));
         assertThat(rig.takeNotes()).isEmpty();
 
-        rig.stopAndRestore(0, keyed(), 1);
-        rig.send(row("a", "no longer skipped", due));
-        assertThat(leftBy(dueMillis + 4 * HOUR)).containsExactly("no longer skipped");
+        assertThat(leftBy(dueMillis + 4 * HOUR)).isEmpty();
         assertHeld(0);
     }
 

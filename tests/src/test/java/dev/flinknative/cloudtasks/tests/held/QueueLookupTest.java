@@ -10,6 +10,7 @@ import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.staged.ScenarioTest;
 import dev.flinknative.cloudtasks.tests.support.Feed;
 import dev.flinknative.cloudtasks.tests.support.Job;
+import dev.flinknative.cloudtasks.tests.support.LocalFlink;
 import dev.flinknative.cloudtasks.tests.support.LogCapture;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
@@ -54,6 +55,7 @@ class QueueLookupTest extends ScenarioTest {
 
     private Job start(String queue, CloudTasksDeliveryGuarantee guarantee) throws Exception {
         StreamExecutionEnvironment env = FLINK.env().enableCheckpointing(200);
+        env.configure(LocalFlink.retainingCheckpointsIn(folder));
         feed.in(env)
                 .sinkTo(
                         Strings.sink(EMULATOR)

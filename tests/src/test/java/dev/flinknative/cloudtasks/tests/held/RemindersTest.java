@@ -3,76 +3,52 @@ package dev.flinknative.cloudtasks.tests.held;
 import static dev.flinknative.cloudtasks.tests.staged.Rows.inDays;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.tuple;
-import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.flinknative.cloudtasks.testing.RecordedTask;
-import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
+import dev.flinknative.cloudtasks.tests.cluster.SqlCluster;
+import dev.flinknative.cloudtasks.tests.cluster.Stories;
+import dev.flinknative.cloudtasks.tests.cluster.Story;
 import dev.flinknative.cloudtasks.tests.staged.Rows;
 
-import org.apache.flink.util.function.ThrowingConsumer;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.TestMethodOrder;
-import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
-import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** Reminders in SQL on the oldest and the newest real Flink. The stories run side by side. */
 @Tag(FlinkCluster.TAG)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class RemindersTest {
-    private static final ExecutorService THREADS = Executors.newCachedThreadPool();
-    private static final List<SqlCluster> CLUSTERS = new CopyOnWriteArrayList<>();
+    @RegisterExtension static final Stories STORIES = new Stories();
+
     private static final String ROWS = "id STRING, note STRING, millis BIGINT";
     private static final String NOTES = "id STRING, note STRING";
     private static final String SELECT = " SELECT id, note, TO_TIMESTAMP_LTZ(millis, 3) FROM input";
     private static final String INSERT = "INSERT INTO reminders" + SELECT + ";\n";
 
-    @BeforeAll
-    static void startClusters(@TempDir Path folder) throws Exception {
-        List<Callable<Boolean>> starts = new ArrayList<>();
-        for (Distribution flink : List.of(Distribution.OLDEST, Distribution.NEWEST)) {
-            starts.add(() -> CLUSTERS.add(new SqlCluster(flink, folder.resolve(flink.name()))));
-        }
-        for (Future<?> started : THREADS.invokeAll(starts)) {
-            started.get();
-        }
-    }
-
-    @AfterAll
-    static void stopClusters() {
-        THREADS.shutdownNow();
-        CLUSTERS.forEach(SqlCluster::close);
-    }
-
     @TestFactory
     @Order(1)
     List<DynamicTest> stories() {
-        return sideBySide(
+        return STORIES.sideBySide(
                 Map.of(
                         "a new e-mail address repeats no past reminder",
                         RemindersTest::editAfterFiring,
                         "another key is refused, and another name is not",
                         RemindersTest::otherKeyAndName,
-                        "two INSERTs get a warning, whose UNION ALL makes one task",
+                        "two INSERTs are refused, also from a plan, and their UNION ALL makes one"
+                                + " task",
                         RemindersTest::twoInserts,
                         "batch mode creates each key's last row",
                         RemindersTest::batch,
@@ -86,7 +62,7 @@ class RemindersTest {
     @TestFactory
     @Order(2)
     List<DynamicTest> storiesAgainstTheClock() {
-        return sideBySide(
+        return STORIES.sideBySide(
                 Map.of(
                         "keys deleted during a stop get no task, and the others are on time",
                         story -> deletesDuringAStop(story, 5000),
@@ -147,6 +123,7 @@ class RemindersTest {
         String savepoint = story.cluster.stop(job);
         if (System.currentTimeMillis() >= handOver) {
             // On a busy machine the stop came too late to show anything.
+            assertThat(millisToStop).as("the time that a stop may take").isLessThan(40_000);
             try (Story again = new Story(story.cluster)) {
                 deletesDuringAStop(again, 2 * millisToStop);
             }
@@ -212,13 +189,17 @@ class RemindersTest {
         story.cluster.run(tables + "INSERT INTO united" + first + " UNION ALL" + second);
         assertThat(story.bodies()).hasSize(1);
 
-        story.cluster.run(
-                tables
-                        + "EXECUTE STATEMENT SET BEGIN INSERT INTO twice%s; INSERT INTO twice (id, due)%s; END"
-                                .formatted(first, second.replace("note, ", "")));
-        assertThat(story.cluster.warnings())
-                .containsPattern("twice more than once.*UNION ALL")
-                .doesNotContain("united more than once");
+        String both =
+                "STATEMENT SET BEGIN INSERT INTO twice%s; INSERT INTO twice (id, due)%s; END;\n"
+                        .formatted(first, second.replace("note, ", ""));
+        String plan = "PLAN '" + story.cluster.newFolder().resolve("plan.json") + "'";
+        for (String job :
+                List.of(
+                        "EXECUTE " + both,
+                        "COMPILE " + plan + " FOR " + both + "EXECUTE " + plan)) {
+            assertThatThrownBy(() -> story.cluster.start(tables + job))
+                    .hasMessageContainingAll("twice more than once", "UNION ALL");
+        }
     }
 
     private static void batch(Story story) throws Exception {
@@ -337,29 +318,5 @@ class RemindersTest {
     private static String change(String before, String after) {
         String operation = before == null ? "c" : after == null ? "d" : "u";
         return "{\"op\":\"%s\",\"before\":%s,\"after\":%s}".formatted(operation, before, after);
-    }
-
-    private static List<DynamicTest> sideBySide(
-            Map<String, ThrowingConsumer<Story, Exception>> stories) {
-        List<DynamicTest> tests = new ArrayList<>();
-        for (SqlCluster cluster : CLUSTERS) {
-            stories.forEach(
-                    (name, steps) -> {
-                        Future<?> told = THREADS.submit(() -> tell(cluster, steps));
-                        tests.add(
-                                dynamicTest(
-                                        cluster.distribution + ": " + name,
-                                        () -> told.get(10, TimeUnit.MINUTES)));
-                    });
-        }
-        return tests;
-    }
-
-    private static Void tell(SqlCluster cluster, ThrowingConsumer<Story, Exception> steps)
-            throws Exception {
-        try (Story story = new Story(cluster)) {
-            steps.accept(story);
-            return null;
-        }
     }
 }

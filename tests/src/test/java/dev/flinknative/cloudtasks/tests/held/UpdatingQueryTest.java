@@ -18,6 +18,7 @@ import org.junit.jupiter.api.Test;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -98,16 +99,31 @@ class UpdatingQueryTest extends ScenarioTest {
     }
 
     @Test
-    void plainAppendsReplaceByKeyAndOneJobMayWriteTheTableTwice() throws Exception {
+    void plainAppendsReplaceByKey() throws Exception {
         createHoldingTable(Api.PRIMARY_KEY);
 
-        tables.createStatementSet()
-                .addInsertSql("INSERT INTO tasks SELECT * FROM events WHERE k = 'a'")
-                .addInsertSql("INSERT INTO tasks SELECT * FROM events WHERE k <> 'a'")
-                .execute()
-                .await();
+        tables.executeSql("INSERT INTO tasks SELECT * FROM events").await();
 
         assertOneTaskEach(List.of("a3", "b2", "c1"));
+    }
+
+    @Test
+    void tableMayBeWrittenByJobAfterJobAlsoAfterOneThatWasRefused() throws Exception {
+        createHoldingTable(Api.PRIMARY_KEY);
+        var twice =
+                tables.createStatementSet()
+                        .addInsertSql(COUNTS)
+                        .addInsertSql(
+                                "INSERT INTO tasks (k, due, queue) SELECT k, due, queue FROM"
+                                        + " events");
+        var first = tables.compilePlanSql(COUNTS);
+        var second = tables.compilePlanSql(COUNTS);
+
+        assertThatThrownBy(twice::execute).hasMessageContainingAll("more than once", "UNION ALL");
+        first.execute().await();
+        second.execute().await();
+
+        assertOneTaskEach(List.of("3", "2", "1"));
     }
 
     @Test
@@ -158,13 +174,12 @@ class UpdatingQueryTest extends ScenarioTest {
     }
 
     private void createHoldingTable(String moreColumns) {
-        tables.executeSql(
-                Api.table(
-                        moreColumns,
-                        Map.of(
-                                "emulator-endpoint",
-                                EMULATOR.endpoint(),
-                                "sink.schedule.lead-time",
-                                "1 h")));
+        Map<String, String> options = new HashMap<>();
+        options.put("emulator-endpoint", EMULATOR.endpoint());
+        options.put("sink.schedule.lead-time", "1 h");
+        if (moreColumns.contains(Api.PRIMARY_KEY)) {
+            options.put("sink.schedule.max-lateness", "1 d");
+        }
+        tables.executeSql(Api.table(moreColumns, options));
     }
 }

@@ -49,7 +49,10 @@ class ManualTest {
         try (Stream<Path> docs = Files.list(Built.REPOSITORY.resolve("docs"))) {
             Stream<Path> pages = docs.filter(file -> file.toString().endsWith(".md"));
             for (Path page :
-                    Stream.concat(Stream.of(Built.REPOSITORY.resolve("README.md")), pages)
+                    Stream.concat(
+                                    Stream.of("README.md", "CHANGELOG.md")
+                                            .map(Built.REPOSITORY::resolve),
+                                    pages)
                             .toList()) {
                 for (MatchResult match :
                         pattern.matcher(Files.readString(page)).results().toList()) {

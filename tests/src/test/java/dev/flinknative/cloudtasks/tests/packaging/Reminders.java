@@ -43,7 +43,8 @@ final class Reminders {
                 ) WITH (
                   'connector' = 'cloud-tasks', 'queue' = '%s', 'emulator-endpoint' = '%s',
                   'http.url' = 'https://example.com/', 'format' = 'raw',
-                  'sink.delivery-guarantee' = 'exactly-once', 'sink.schedule.lead-time' = '1 h');
+                  'sink.delivery-guarantee' = 'exactly-once', 'sink.schedule.lead-time' = '1 h',
+                  'sink.schedule.max-lateness' = '1 d');
                 INSERT INTO tasks SELECT name, TO_TIMESTAMP_LTZ(due, 3) FROM reminders;
                 """
                         .formatted(input.toUri(), emulator.createQueue(QUEUE), emulator.endpoint());
@@ -59,7 +60,7 @@ final class Reminders {
         addFile(
                 input,
                 "kept," + Instant.now().plus(Duration.ofDays(2)).toEpochMilli(),
-                "overdue,0");
+                "overdue," + (System.currentTimeMillis() - 60_000));
         emulator.awaitTasks(QUEUE, 1);
 
         Instant handOver = Instant.ofEpochMilli(System.currentTimeMillis() + 3000);

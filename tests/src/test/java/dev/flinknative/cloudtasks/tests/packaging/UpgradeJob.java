@@ -44,6 +44,7 @@ public final class UpgradeJob {
                                 .serializer(request.withScheduleTime(UpgradeJob::due))
                                 .deliveryGuarantee(EXACTLY_ONCE)
                                 .leadTime(Duration.ofHours(1))
+                                .maxLateness(Duration.ofDays(1))
                                 .keyExtractor(line -> line.split(" ")[0])
                                 .cancelWhen(line -> line.endsWith(" cancel"))
                                 .build())

@@ -103,16 +103,9 @@ class RecipesTest {
             EXECUTE PLAN '%1$s';
             """;
 
-    private static final String RFC_3339_IN_A_STRING_COLUMN =
-            """
-            SET 'table.dml-sync' = 'false';
-            INSERT INTO at_text SELECT 'unsafe', due FROM requests WHERE label = 'UTC';
-            """;
-
     private static CloudTasksEmulator emulator;
     private static FlinkCluster cluster;
     private static Path letters;
-    private static String lastJob;
 
     @RegisterExtension final RecordingHandler handler = new RecordingHandler();
     @Parameter Distribution flink;
@@ -141,7 +134,7 @@ class RecipesTest {
                             .toString()
                             .replace("localhost:8123", emulator.endpoint())
                             .replace("file:///tmp/dead-letters", letters.toUri().toString());
-            lastJob = FlinkCluster.jobId(cluster.sql(script));
+            cluster.sql(script);
         }
     }
 
@@ -160,9 +153,7 @@ class RecipesTest {
                 .runInserts(1)
                 .add(recipe("replay.sql"))
                 .runInserts(2)
-                .add(PLAN_IN_ANOTHER_ZONE.formatted(cluster.directory().resolve("plan.json")))
-                .add(RFC_3339_IN_A_STRING_COLUMN)
-                .runInserts(1);
+                .add(PLAN_IN_ANOTHER_ZONE.formatted(cluster.directory().resolve("plan.json")));
     }
 
     @AfterParameterizedClassInvocation
@@ -277,18 +268,13 @@ class RecipesTest {
     }
 
     @Test
-    void rfc3339TextEndsTheJobUnderAnyPolicyUnlessTheQueryParsesIt() throws Exception {
-        cluster.awaitState(lastJob, "FAILED");
-
-        assertThat(cluster.rest("/jobs/" + lastJob + "/exceptions").toString())
-                .contains("2026-03-01T12:00:00Z");
+    void textWithAnOffsetIsThatInstantAndTextThatIsNoTimeIsABadRow() throws Exception {
         assertThat(scheduleTimes())
                 .contains(
                         entry("UTC", "2026-03-01T12:00:00Z"),
-                        entry("offset", "2026-03-01T06:30:00Z"),
-                        entry("no such day", "2026-03-02T12:00:00Z"))
-                .doesNotContainKeys("unsafe", "no time");
-        assertThat(letters("bad-schedule-time")).hasSize(1);
+                        entry("offset", "2026-03-01T06:30:00.250Z"))
+                .doesNotContainKeys("no such day", "no time");
+        assertThat(letters("bad-schedule-time")).hasSize(2);
     }
 
     @Test

@@ -75,17 +75,18 @@ class ExamplesTest extends SqlTestBase {
 
     @Test
     @Tag(FlinkCluster.TAG)
-    void oldestFlinkRunsTheEnrichmentAndHoldsTwiceInOneTable() throws Exception {
+    void oldestFlinkRunsTheEnrichmentAndHoldsInTwoTables() throws Exception {
         String held =
                 ddl(
                         "held",
                         "id STRING PRIMARY KEY NOT ENFORCED, n BIGINT, due TIMESTAMP_LTZ(6)"
                                 + " METADATA FROM 'schedule-time'",
                         "format=form-urlencoded",
-                        "sink.schedule.lead-time=1 min");
+                        "sink.schedule.lead-time=1 min",
+                        "sink.schedule.max-lateness=1 d");
         String count =
                 """
-                INSERT INTO held SELECT id, COUNT(*), TO_TIMESTAMP_LTZ(%d, 3)
+                INSERT INTO %3$s SELECT id, COUNT(*), TO_TIMESTAMP_LTZ(%d, 3)
                 FROM (VALUES '%2$s', '%2$s') AS v (id) GROUP BY id;
                 """;
         long due = Instant.now().plusSeconds(3600).toEpochMilli();
@@ -101,9 +102,10 @@ class ExamplesTest extends SqlTestBase {
                             script("enrichment/inputs-local.sql"),
                             script("enrichment/job.sql"),
                             held + ";",
+                            "CREATE TABLE also_held LIKE held;",
                             "BEGIN STATEMENT SET;",
-                            count.formatted(due, "a"),
-                            count.formatted(due, "b"),
+                            count.formatted(due, "a", "held"),
+                            count.formatted(due, "b", "also_held"),
                             "END;"));
         }
 

@@ -9,7 +9,6 @@ import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -51,7 +50,7 @@ class PlanningTest extends SqlTestBase {
                         "",
                         "http.url=https://example.com/{ID}",
                         "{ID} names no column",
-                        "use one of id"),
+                        "write {id}"),
                 mistake("", "http.url=/orders/{id}", "rows have none"),
                 mistake(
                         ", m MAP<INT, INT>",
@@ -163,6 +162,11 @@ class PlanningTest extends SqlTestBase {
                         "sink.staged.max-tasks=5",
                         "without 'sink.delivery-guarantee' = 'exactly-once'"),
                 mistake("", "sink.schedule.lead-time=1 h", "METADATA FROM 'schedule-time'"),
+                mistake(ROW_URL, OIDC, "the token", "Set 'http.allowed-hosts'"),
+                mistake(ROW_URL, "http.secret-headers.X-Key=env:KEY", "Set 'http.allowed-hosts'"),
+                mistake(ROW_URL, "http.headers.Authorization=Basic x", "Set 'http.allowed-hosts'"),
+                mistake("", "http.headers.X-Id={id}", "only a URL has placeholders"),
+                mistake("", "sink.schedule.shared-task-names=true", "has no effect without"),
                 mistake(DUE, "sink.schedule.lead-time=31 d", "'sink.schedule.lead-time'", "30 d"),
                 mistake(
                         DUE + ", tid STRING METADATA FROM 'task-id', PRIMARY KEY (id) NOT ENFORCED",
@@ -214,39 +218,13 @@ class PlanningTest extends SqlTestBase {
         boolean key = leadTime.isEmpty();
         table(
                 "t",
-                "id STRING, n BIGINT" + DUE + (key ? ", PRIMARY KEY (id) NOT ENFORCED" : ""),
+                "id STRING, n BIGINT"
+                        + DUE
+                        + (key ? ", `task-id` STRING METADATA, PRIMARY KEY (id) NOT ENFORCED" : ""),
                 key ? "format=json" : leadTime);
         view("v", Row.of("1"));
 
         assertThat(refusal("INSERT INTO t (id, n) SELECT f0, COUNT(*) FROM v GROUP BY f0"))
                 .contains("doesn't support consuming update changes");
-    }
-
-    @ParameterizedTest(name = "{1}{0}")
-    @CsvSource(
-            delimiter = ';',
-            quoteCharacter = '"',
-            value = {
-                ROW_URL
-                        + ";"
-                        + OIDC
-                        + ";Set 'http.allowed-hosts';http.allowed-hosts=api.example.com",
-                ROW_URL
-                        + ";http.secret-headers.X-Key=env:KEY;Set"
-                        + " 'http.allowed-hosts';http.allowed-hosts=api.example.com",
-                ", q STRING;"
-                        + OIDC
-                        + ";Set 'http.oidc.audience';http.oidc.audience=https://api.example.com"
-            })
-    void riskyTableIsWarnedOfUntilItIsFixed(
-            String columns, String risk, String advice, String fix) {
-        String url = "http.url=" + URL + "?id={id}";
-        table("fixed", "id STRING" + columns, url, risk, fix);
-        sql.explainSql("INSERT INTO fixed (id) VALUES ('1')");
-        assertThat(logs.containing(advice)).isEmpty();
-
-        table("t", "id STRING" + columns, url, risk);
-        sql.explainSql(INSERT);
-        assertThat(logs.containing(advice)).singleElement().asString().startsWith("WARN");
     }
 }

@@ -133,7 +133,7 @@ class RequestsTest extends SqlTestBase {
                 order_id STRING,
                 shouted AS UPPER(order_id),
                 `url` STRING NOT NULL METADATA,
-                ignored STRING METADATA FROM 'queue' VIRTUAL,
+                ignored STRING METADATA FROM 'topic' VIRTUAL,
                 verb STRING METADATA FROM 'http-method',
                 amount INT,
                 headers MAP<STRING, STRING> METADATA,
@@ -262,18 +262,17 @@ class RequestsTest extends SqlTestBase {
     }
 
     @Test
-    void primaryKeyAloneKeepsEveryRowAndWarns() throws Exception {
-        table("t", "id STRING PRIMARY KEY NOT ENFORCED");
+    void primaryKeyAloneIsRefusedAndWithATaskIdMakesOneTask() throws Exception {
+        String key = "id STRING PRIMARY KEY NOT ENFORCED";
+        table("alone", key);
+        table("t", key + ", `task-id` STRING METADATA");
         view("v", Row.of("same"), Row.of("same"));
 
-        run("INSERT INTO t SELECT * FROM v");
+        assertThat(refusal("INSERT INTO alone SELECT * FROM v"))
+                .contains("would not de-duplicate", "'task-id'");
+        run("INSERT INTO t SELECT f0, f0 FROM v");
 
-        assertThat(EMULATOR.taskCount()).isEqualTo(2);
-        assertThat(logs.containing("does not de-duplicate"))
-                .singleElement()
-                .asString()
-                .startsWith("WARN")
-                .contains("'task-id'");
+        assertThat(EMULATOR.taskCount()).isOne();
     }
 
     private static RecordedTask taskWithId(String id) throws Exception {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.tests.support.Feed;
 import dev.flinknative.cloudtasks.tests.support.Job;
+import dev.flinknative.cloudtasks.tests.support.LocalFlink;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
 import org.apache.flink.table.api.ExplainDetail;
@@ -111,7 +112,7 @@ class SecretsTest extends SqlTestBase {
                 "sink.delivery-guarantee=exactly-once");
         Path checkpoints = folder.resolve("checkpoints");
         sql.getConfig().set("execution.checkpointing.interval", "100 ms");
-        sql.getConfig().set("execution.checkpointing.dir", checkpoints.toUri().toString());
+        sql.getConfig().addConfiguration(LocalFlink.retainingCheckpointsIn(folder));
         sql.createTemporaryView("v", Feed.ofStrings().send("staged-body").in(env));
 
         // While the commit waits for its reply, no later checkpoint can replace the task's.

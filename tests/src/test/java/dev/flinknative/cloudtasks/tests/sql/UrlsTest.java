@@ -76,7 +76,7 @@ class UrlsTest extends SqlTestBase {
     }
 
     @Test
-    void numbersBooleansTimesAndMetadataFillPlaceholdersAndOtherBracesStay() throws Exception {
+    void numbersBooleansTimesAndMetadataFillPlaceholders() throws Exception {
         sql.getConfig().setLocalTimeZone(ZoneId.of("Asia/Tokyo"));
         table(
                 "t",
@@ -86,7 +86,7 @@ class UrlsTest extends SqlTestBase {
                 """,
                 "-format",
                 "http.method=GET",
-                "http.url=https://h.test/{i}/{d}/{f}/{b}/{dt}/{id}?t={t}&ts={ts}&ltz={ltz}&a=%7Bi}&b={1}&c={}");
+                "http.url=https://h.test/{i}/{d}/{f}/{b}/{dt}/{id}?t={t}&ts={ts}&ltz={ltz}&a=%7Bi%7D");
 
         run(
                 """
@@ -97,7 +97,7 @@ class UrlsTest extends SqlTestBase {
         assertThat(urls(Strings.QUEUE))
                 .containsExactly(
                         "https://h.test/-42/0.000000010/1.5/true/2026-03-01/e-1?t=08%3A30%3A00"
-                            + "&ts=2026-03-01T08%3A30%3A00.25&ltz=1970-01-01T00%3A00%3A00Z&a=%7Bi}&b={1}&c={}");
+                            + "&ts=2026-03-01T08%3A30%3A00.25&ltz=1970-01-01T00%3A00%3A00Z&a=%7Bi%7D");
     }
 
     @Test
@@ -116,8 +116,9 @@ class UrlsTest extends SqlTestBase {
 
         assertThat(urls("a"))
                 .containsExactlyInAnyOrder(
-                        "https://one.test/api/orders/..%2F1", "https://two.test/{id}/orders/2");
-        assertThat(reasons()).hasSize(2).allMatch(reason -> reason.contains("column `url`"));
+                        "https://one.test/api/orders/..%2F1",
+                        "https://two.test/{id}/orders/2", "https://four.test/orders/4?key=k");
+        assertThat(reasons()).hasSize(1).allMatch(reason -> reason.contains("column `url`"));
         assertThat(urls("b"))
                 .containsExactlyInAnyOrder(
                         "https://one.test/api/",

@@ -11,6 +11,7 @@ import dev.flinknative.cloudtasks.TaskRetry;
 import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.tests.support.Feed;
 import dev.flinknative.cloudtasks.tests.support.Job;
+import dev.flinknative.cloudtasks.tests.support.LocalFlink;
 import dev.flinknative.cloudtasks.tests.support.RecordingHandler;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
@@ -174,6 +175,7 @@ class WebhookFeaturesTest extends SqlTestBase {
         Path key = Files.writeString(folder.resolve("key"), "before");
         Feed<String> feed = Feed.ofStrings().send("held");
         Instant tomorrow = Instant.now().plus(Duration.ofDays(1));
+        env.enableCheckpointing(1000).configure(LocalFlink.retainingCheckpointsIn(folder));
         feed.in(env)
                 .sinkTo(
                         Strings.sink(EMULATOR)
@@ -270,7 +272,10 @@ class WebhookFeaturesTest extends SqlTestBase {
                 "id STRING, data STRING, attempts INT METADATA FROM 'retry-max-attempts'"
                         + DUE
                         + ", PRIMARY KEY (id) NOT ENFORCED",
-                withDeadLetters("body.exclude-columns=id", "sink.schedule.lead-time=1 s"));
+                withDeadLetters(
+                        "body.exclude-columns=id",
+                        "sink.schedule.lead-time=1 s",
+                        "sink.schedule.max-lateness=1 d"));
         view(
                 "input",
                 List.of(Types.STRING, Types.STRING, Types.INT),
@@ -331,15 +336,6 @@ class WebhookFeaturesTest extends SqlTestBase {
         assertThat(refusal("INSERT INTO hooks SELECT 'a', CURRENT_TIMESTAMP"))
                 .contains(message)
                 .doesNotContain("hunter2");
-    }
-
-    @Test
-    void scheduleTimeInAStringIsWarnedOf() {
-        table("hooks", "id STRING, due STRING METADATA FROM 'schedule-time'");
-
-        sql.explainSql("INSERT INTO hooks VALUES ('a', '2026-12-28T12:00:00Z')");
-
-        assertThat(logs.containing("Column `due` gives 'schedule-time' as a string")).isNotEmpty();
     }
 
     /** Takes an INSERT with a place for the schedule time. */

@@ -142,6 +142,8 @@ public enum Api {
                         sink.deliveryGuarantee(constant(CloudTasksDeliveryGuarantee.class, value));
                 case "sink.schedule.lead-time" -> sink.leadTime(duration(value));
                 case "sink.schedule.max-lateness" -> sink.maxLateness(duration(value));
+                case "sink.schedule.shared-task-names" ->
+                        sink.sharedTaskNames(Boolean.parseBoolean(value));
                 case "queue" -> sink.queue(destination(value));
                 case "http.secret-headers.X-Key" -> sink.secretHeader("X-Key", value);
                 case ACCOUNT -> {}

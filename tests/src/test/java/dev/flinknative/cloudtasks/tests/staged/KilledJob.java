@@ -46,7 +46,8 @@ public final class KilledJob {
                 "CREATE TABLE held (k STRING PRIMARY KEY NOT ENFORCED, seen BIGINT,"
                         + " due TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time') "
                         + with
-                        + "held', 'sink.schedule.lead-time' = '1 h')");
+                        + "held', 'sink.schedule.lead-time' = '1 h', 'sink.schedule.max-lateness' ="
+                        + " '1 d')");
         long tomorrow = Instant.now().plus(Duration.ofDays(1)).getEpochSecond();
         tables.createStatementSet()
                 .addInsertSql("INSERT INTO plain SELECT n FROM numbers")

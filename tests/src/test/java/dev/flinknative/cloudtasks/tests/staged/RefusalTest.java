@@ -3,13 +3,10 @@ package dev.flinknative.cloudtasks.tests.staged;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.flinknative.cloudtasks.tests.support.LogCapture;
-
 import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -18,8 +15,6 @@ import java.lang.reflect.Method;
 import java.util.List;
 
 class RefusalTest extends ScenarioTest {
-    @RegisterExtension final LogCapture log = new LogCapture();
-
     @ParameterizedTest
     @CsvSource({
         "runtime-mode, BATCH, at-least-once with task ids",
@@ -50,15 +45,15 @@ class RefusalTest extends ScenarioTest {
     }
 
     @Test
-    void checkpointingMayBeEnabledAfterTheSinkIsAddedAndUnretainedCheckpointsAreWarnedOf()
+    void checkpointingMayBeEnabledAfterTheSinkIsAddedAndBoundedInputNeedsNoneRetained()
             throws Exception {
-        Scenario scenario = exactlyOnce(Api.DATASTREAM).checkpointEvery(null);
+        Scenario scenario =
+                exactlyOnce(Api.DATASTREAM).checkpointEvery(null).config(Scenario.RETENTION, null);
         StreamExecutionEnvironment env = scenario.buildBounded(Rows.of(List.of("row")));
 
         FLINK.start(env.enableCheckpointing(100)).awaitFinished();
 
         assertOneTaskEach(List.of("row"));
-        assertThat(log.containing("Checkpoints are not retained")).hasSize(1);
     }
 
     @ParameterizedTest

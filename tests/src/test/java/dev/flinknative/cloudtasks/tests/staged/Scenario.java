@@ -24,6 +24,9 @@ import java.util.function.UnaryOperator;
  * takes only the checkpoints that the test asks for, unless it is given an interval.
  */
 public final class Scenario {
+    public static final String RETENTION =
+            "execution.checkpointing.externalized-checkpoint-retention";
+
     public final Feed<Row> feed = new Feed<>(Rows.TYPE);
 
     private final Api api;
@@ -42,6 +45,7 @@ public final class Scenario {
         option("emulator-endpoint", emulator.endpoint());
         config("parallelism.default", 2);
         config("execution.checkpointing.dir", folder.resolve("checkpoints").toUri());
+        config(RETENTION, "RETAIN_ON_CANCELLATION");
         config("execution.checkpointing.interval", "20 min");
         // Otherwise the first checkpoint comes at a random time.
         config("execution.checkpointing.min-pause", "20 min");
@@ -83,6 +87,7 @@ public final class Scenario {
 
     public Scenario keyed() {
         keyed = true;
+        options.putIfAbsent("sink.schedule.max-lateness", "1 d");
         return this;
     }
 

@@ -19,6 +19,7 @@ import dev.flinknative.cloudtasks.DeadLetterQueue;
 import dev.flinknative.cloudtasks.FailureHandler;
 import dev.flinknative.cloudtasks.TaskRetry;
 import dev.flinknative.cloudtasks.testing.Fault;
+import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 import dev.flinknative.cloudtasks.tests.support.DeadLetters;
@@ -33,7 +34,9 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.security.MessageDigest;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -60,12 +63,34 @@ class SecondSavepointTest extends ScenarioTest {
     void everyKindOfItsStateIsRestored() throws Exception {
         sendTheStoredRows();
         assertRestores(STORED);
+        assertStoredNames();
     }
 
     @Test
     void itsCheckpointOfTheSameJobIsRestored() throws Exception {
         sendTheStoredRows();
         assertRestores(STORED.replace("savepoints", "checkpoints"));
+        assertStoredNames();
+    }
+
+    /**
+     * The old job may have created the near one after its checkpoint, and cannot have the far one.
+     */
+    @Test
+    void rowsKeepItsNamesUpToALeadTimeAheadAlsoAfterAnotherRestore() throws Exception {
+        Instant near = Rows.inDays(0).plusSeconds(3600);
+        Instant far = Rows.inDays(1);
+        sendTheStoredRows();
+        String upgraded = savepointAndCancel(start(STORED.replace("savepoints", "checkpoints")));
+
+        feed.send(Row.of("near", "near", near, "other"), Row.of("far", "far", far, "other")).end();
+        start(upgraded).awaitFinished();
+
+        assertThat(notes("other")).contains("near", "far");
+        assertThat(EMULATOR.tasks())
+                .extracting(RecordedTask::id)
+                .contains(sharedId("near", near))
+                .doesNotContain(sharedId("far", far));
     }
 
     @Test
@@ -106,7 +131,13 @@ class SecondSavepointTest extends ScenarioTest {
 
     private String takeSavepoint() throws Exception {
         EMULATOR.inject(Fault.status(StatusCode.UNAVAILABLE));
-        Job job = start(null).awaitRunning();
+        String savepoint = savepointAndCancel(start(null));
+        EMULATOR.clearFaults();
+        return savepoint;
+    }
+
+    private String savepointAndCancel(Job job) throws Exception {
+        job.awaitRunning();
         feed.awaitEmitted();
         String savepoint =
                 FLINK.cluster()
@@ -114,8 +145,36 @@ class SecondSavepointTest extends ScenarioTest {
                                 job.id(), folder.toString(), false, SavepointFormatType.CANONICAL)
                         .get();
         job.cancel();
-        EMULATOR.clearFaults();
         return savepoint;
+    }
+
+    private void assertStoredNames() throws Exception {
+        assertThat(EMULATOR.tasks())
+                .extracting(RecordedTask::id)
+                .containsExactlyInAnyOrder(
+                        sharedId("a", due),
+                        "18ac3e7343f016890c510e93f935261169d9e3f565436429830faf0934f4f8e4");
+        assertThat(DeadLetters.in(letters()).get(0).toString()).contains(sharedId("b", FAR));
+    }
+
+    /** As docs/formats.md gives the id that leaves the sink out. */
+    private static String sharedId(String key, Instant time) throws Exception {
+        MessageDigest hash = MessageDigest.getInstance("SHA-256");
+        hash.update((byte) 1);
+        for (String part :
+                List.of(
+                        key,
+                        "http",
+                        "POST",
+                        Strings.URL,
+                        "",
+                        "",
+                        "",
+                        time.getEpochSecond() + "000000")) {
+            hash.update(ByteBuffer.allocate(Long.BYTES).putLong(part.length()).array());
+            hash.update(part.getBytes(UTF_8));
+        }
+        return HexFormat.of().formatHex(hash.digest());
     }
 
     private void assertRestores(String savepoint) throws Exception {
@@ -147,6 +206,7 @@ class SecondSavepointTest extends ScenarioTest {
         Configuration config = new Configuration();
         config.setString("parallelism.default", "1");
         config.setString("execution.checkpointing.dir", folder.toUri().toString());
+        config.setString(Scenario.RETENTION, "RETAIN_ON_CANCELLATION");
         config.setString("execution.checkpointing.interval", "20 min");
         config.setString("execution.checkpointing.min-pause", "20 min");
         if (savepoint != null) {

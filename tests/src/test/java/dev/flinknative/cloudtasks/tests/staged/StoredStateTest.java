@@ -32,7 +32,7 @@ class StoredStateTest extends ScenarioTest {
     private static final Instant FAR = Instant.parse("2200-01-01T00:00:00Z");
     private static final List<Row> ROWS =
             List.of(
-                    Rows.row("a", "staged", Instant.parse("2020-01-01T00:00:00Z")),
+                    Rows.row("a", "staged", Rows.inDays(0)),
                     Rows.row("b", "held", FAR),
                     Rows.row("c", "cancelled later", FAR));
 
@@ -52,7 +52,7 @@ class StoredStateTest extends ScenarioTest {
                         // That of the committer, which this job does not have.
                         .config("execution.state-recovery.ignore-unclaimed-state", true);
         scenario.restoreFrom(VERSION_1.toString());
-        scenario.feed.send(Rows.row("d", "carried", Instant.EPOCH));
+        scenario.feed.send(Rows.row("d", "carried", Rows.inDays(0)));
         scenario.abandonAtSavepoint(scenario.start());
         EMULATOR.clearFaults();
 

@@ -1,7 +1,9 @@
 package dev.flinknative.cloudtasks.tests.support;
 
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.RestartStrategyOptions;
@@ -16,6 +18,7 @@ import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
+import java.nio.file.Path;
 import java.time.Duration;
 
 /**
@@ -60,6 +63,17 @@ public final class LocalFlink implements BeforeAllCallback, AfterEachCallback {
                                 RestartStrategyOptions.RESTART_STRATEGY_FIXED_DELAY_DELAY,
                                 Duration.ZERO));
         return env;
+    }
+
+    /** What a job needs whose state holds tasks. It still lacks an interval. */
+    public static Configuration retainingCheckpointsIn(Path folder) {
+        return new Configuration()
+                .set(
+                        CheckpointingOptions.CHECKPOINTS_DIRECTORY,
+                        folder.resolve("checkpoints").toUri().toString())
+                .set(
+                        CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
+                        ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
     }
 
     public Job start(StreamExecutionEnvironment env) throws Exception {

@@ -6,7 +6,9 @@ import dev.flinknative.cloudtasks.testing.CloudTasksEmulatorExtension;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
+import java.nio.file.Path;
 import java.util.List;
 
 /**
@@ -26,13 +28,26 @@ public abstract class StringJobs {
 
     protected final Feed<String> feed = Feed.ofStrings();
 
+    @TempDir private Path checkpoints;
+
     protected static CloudTasksSinkBuilder<String> sink() {
         return Strings.sink(EMULATOR);
     }
 
     /** Starts a job from {@link #feed} that neither checkpoints by itself nor restarts. */
     protected Job start(CloudTasksSinkBuilder<String> sink) throws Exception {
-        StreamExecutionEnvironment env = FLINK.env();
+        return start(sink, FLINK.env());
+    }
+
+    /** For a sink whose state holds tasks. */
+    protected Job startWithCheckpoints(CloudTasksSinkBuilder<String> sink) throws Exception {
+        StreamExecutionEnvironment env = FLINK.env().enableCheckpointing(1000);
+        env.configure(LocalFlink.retainingCheckpointsIn(checkpoints));
+        return start(sink, env);
+    }
+
+    private Job start(CloudTasksSinkBuilder<String> sink, StreamExecutionEnvironment env)
+            throws Exception {
         feed.in(env).sinkTo(sink.build()).uid("sink");
         return FLINK.start(env);
     }

@@ -7,8 +7,6 @@ import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 import java.io.IOException;
 import java.io.Serializable;
@@ -20,7 +18,6 @@ import java.util.UUID;
 /** Ends its file at each flush, since an object store keeps nothing of a file that is open. */
 public final class DeadLetterFolder implements Serializable {
     private static final long serialVersionUID = 1L;
-    private static final Logger LOG = LoggerFactory.getLogger(DeadLetterFolder.class);
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmss'Z'").withZone(ZoneOffset.UTC);
 
@@ -34,13 +31,23 @@ public final class DeadLetterFolder implements Serializable {
                             + " gs://bucket/dead-letters.");
         }
         this.folder = new Path(folder.strip());
-        if (!this.folder.isAbsolute() && this.folder.toUri().getAuthority() == null) {
-            LOG.warn(
-                    "The dead-letter path '{}' is relative, so dead letters land in the working"
-                        + " folder of each TaskManager, and may go with it. Name a shared folder,"
-                        + " such as gs://bucket/dead-letters.",
-                    this.folder);
+        if (isRelative(this.folder)) {
+            throw new IllegalArgumentException(
+                    "The dead-letter path '"
+                            + folder.strip()
+                            + "' is relative, so letters would land in the working folder of each"
+                            + " TaskManager, and may go with it. Name a shared folder, such as"
+                            + " gs://bucket/dead-letters or file:///mnt/dead-letters.");
         }
+    }
+
+    /** In {@code file://letters/today}, Flink takes the first folder for a host and ignores it. */
+    private static boolean isRelative(Path path) {
+        String host = path.toUri().getAuthority();
+        if (host == null || host.equals("localhost")) {
+            return !path.isAbsolute();
+        }
+        return "file".equalsIgnoreCase(path.toUri().getScheme());
     }
 
     /** Writes a file, since that a folder exists does not show that it can be written. */

@@ -82,8 +82,8 @@ final class HandOverMemory implements Triggerable<String, Long> {
     @Override
     public void onProcessingTime(InternalTimer<String, Long> timer) throws Exception {
         long micros = timer.getNamespace();
-        // The option may have been raised or removed since the timer was set.
-        if (maxLateness.isSet() && !maxLateness.isLate(micros, timers.currentProcessingTime())) {
+        // The option may have been raised since the timer was set.
+        if (!maxLateness.isLate(micros, timers.currentProcessingTime())) {
             forgetLater(timer.getKey(), micros);
         } else {
             times.remove(micros);

@@ -43,12 +43,22 @@ final class HeldTask {
      * since the epoch.
      */
     static long scheduleMicros(byte[] held) {
-        ByteBuffer bytes = record(held);
-        TaskRecord record =
-                TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
+        TaskRecord record = decode(held);
         long seconds = record.scheduleSeconds == null ? 0 : record.scheduleSeconds;
         return Math.max(-MAX_SECONDS, Math.min(seconds, MAX_SECONDS)) * 1_000_000
                 + record.scheduleNanos / 1000;
+    }
+
+    /** The same task under the name that leaves its table out. */
+    static byte[] withSharedName(byte[] held) {
+        TaskRecord record = decode(held);
+        record.keyOwner = null;
+        return encode(handOverMillis(held), record.toBytes());
+    }
+
+    private static TaskRecord decode(byte[] held) {
+        ByteBuffer bytes = record(held);
+        return TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
     }
 
     private static void verifyHeader(byte[] held) {

@@ -20,6 +20,8 @@ import org.apache.flink.streaming.api.operators.Triggerable;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
+import java.util.concurrent.TimeUnit;
+
 /**
  * Keeps each key's latest task until its hand-over time.
  *
@@ -37,6 +39,11 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     private static final String STAMP = "stamp";
     private static final String NO_KEY = "no key";
 
+    private static final long NEVER = Long.MIN_VALUE;
+
+    /** Until it has a checkpoint, an upgraded job may start again from the old state. */
+    private static final long FIRST_CHECKPOINT_MILLIS = TimeUnit.HOURS.toMillis(1);
+
     private final HoldSettings settings;
 
     /** Not union state, with which Flink takes no checkpoint once one subtask has finished. */
@@ -47,6 +54,14 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     private transient HandOverMemory memory;
     private transient CatchUp catchUp;
     private transient RowCounters counters;
+
+    /**
+     * An earlier release left the table out of names. Its job may have created any task up to a
+     * lead time ahead, also after the state was taken, and the same name is what stops a second
+     * one.
+     */
+    private transient long sharedNamesUntilMillis;
+
     private transient volatile long lastDelayMillis;
 
     HoldOperator(HoldSettings settings) {
@@ -71,6 +86,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         held = new HeldTasks(this, this);
         memory = new HandOverMemory(this, settings.maxLateness);
         catchUp = CatchUp.NONE;
+        sharedNamesUntilMillis = NEVER;
         if (restored) {
             restore(stamps.contains(STAMP) ? Stamp.decode(stamps.get(STAMP)) : null);
         }
@@ -84,6 +100,10 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     /** The first release's state has no stamp. */
     private void restore(@Nullable Stamp stamp) throws Exception {
         long now = now();
+        sharedNamesUntilMillis =
+                stamp == null || stamp.sharedNamesUntilMillis == null
+                        ? now + settings.leadMillis + FIRST_CHECKPOINT_MILLIS
+                        : stamp.sharedNamesUntilMillis;
         long wait = CatchUp.lengthAfter(stamp == null ? 0 : now - stamp.takenMillis);
         long leavingSoon = held.restore(stamp == null, now + Math.min(wait, settings.leadMillis));
         if (stamp != null && !stamp.keyShape.equals(keyShape())) {
@@ -102,7 +122,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     @Override
     public void snapshotState(StateSnapshotContext context) throws Exception {
         catchUp.sawInput(now());
-        stamps.put(STAMP, new Stamp(now(), keyShape()).encode());
+        stamps.put(STAMP, Stamp.encode(now(), sharedNamesUntilMillis, keyShape()));
     }
 
     @Override
@@ -117,9 +137,17 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
             releaseAndHandOver(key, timer);
             timer = null;
         }
-        if (Change.hasTask(change) && !skips(key, change.f1, now)) {
+        if (Change.hasTask(change) && !Change.isRowsKey(key)) {
             replace(key, change.f1, timer, now);
             return;
+        }
+        if (Change.hasTask(change)) {
+            long scheduleMicros = HeldTask.scheduleMicros(change.f1);
+            if (!skips(scheduleMicros, now)) {
+                boolean shared = scheduleMicros / 1000 <= sharedNamesUntilMillis;
+                replace(key, shared ? HeldTask.withSharedName(change.f1) : change.f1, timer, now);
+                return;
+            }
         }
         if (timer != null) {
             held.remove(timer);
@@ -170,11 +198,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         handOver(key, task, now);
     }
 
-    private boolean skips(String key, byte[] task, long now) throws Exception {
-        if (!remembers(key)) {
-            return false;
-        }
-        long scheduleMicros = HeldTask.scheduleMicros(task);
+    private boolean skips(long scheduleMicros, long now) throws Exception {
         if (settings.maxLateness.isLate(scheduleMicros, now)) {
             counters.late.inc();
             return true;
@@ -190,10 +214,6 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         return settings.maxLateness.isLate(HeldTask.scheduleMicros(task), now);
     }
 
-    private boolean remembers(String key) {
-        return settings.maxLateness.isSet() && Change.isRowsKey(key);
-    }
-
     private void releaseAndHandOver(String key, long timer) throws Exception {
         byte[] task = held.task();
         held.remove(timer);
@@ -201,7 +221,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     }
 
     private void handOver(String key, byte[] task, long now) throws Exception {
-        if (remembers(key)) {
+        if (Change.isRowsKey(key)) {
             memory.add(key, HeldTask.scheduleMicros(task), now);
         }
         output.collect(new StreamRecord<>(Tuple2.of(key, task)));

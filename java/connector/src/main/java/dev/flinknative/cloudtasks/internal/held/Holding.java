@@ -2,9 +2,10 @@ package dev.flinknative.cloudtasks.internal.held;
 
 import static org.apache.flink.configuration.ExecutionOptions.SORT_INPUTS;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.flinknative.cloudtasks.internal.writer.Intake;
 import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
-import dev.flinknative.cloudtasks.internal.writer.RuntimeMode;
 import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
 
 import org.apache.flink.api.java.tuple.Tuple2;
@@ -30,7 +31,7 @@ public final class Holding {
                                 .name("Serialize")
                                 .uid("serialize"));
         HoldSettings settings = new HoldSettings(spec, mapper.keyShape());
-        if (RuntimeMode.isBatch(rows.getExecutionEnvironment())) {
+        if (requireNonNull(spec.description.job).batch) {
             return (DataStream<T>)
                     (settings.keyShape == null ? changes : lastOfEachKey(changes, settings));
         }

@@ -5,18 +5,15 @@ import org.jspecify.annotations.Nullable;
 import java.io.Serializable;
 import java.time.Duration;
 
-/** How far back a keyed row's schedule time may lie. Without the option, no row is late. */
+/** How far back a keyed row's schedule time may lie. */
 final class MaxLateness implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    private final @Nullable Duration limit;
+    private final long limitMillis;
 
+    /** A sink without a key has no limit, and soon forgets what one with a key remembered. */
     MaxLateness(@Nullable Duration limit) {
-        this.limit = limit;
-    }
-
-    boolean isSet() {
-        return limit != null;
+        limitMillis = limit == null ? 0 : limit.toMillis();
     }
 
     boolean isLate(long scheduleMicros, long nowMillis) {
@@ -24,8 +21,6 @@ final class MaxLateness implements Serializable {
     }
 
     long lateFromMillis(long scheduleMicros) {
-        return limit == null
-                ? Long.MAX_VALUE
-                : Math.floorDiv(scheduleMicros, 1000) + limit.toMillis() + 1;
+        return Math.floorDiv(scheduleMicros, 1000) + limitMillis + 1;
     }
 }

@@ -1,6 +1,7 @@
 package dev.flinknative.cloudtasks.internal.held;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.flinknative.cloudtasks.internal.bridge.Checked;
 import dev.flinknative.cloudtasks.internal.bridge.Description;
@@ -16,6 +17,7 @@ import org.apache.flink.api.common.serialization.RuntimeContextInitializationCon
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.streaming.api.functions.ProcessFunction;
+import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
 import org.apache.flink.util.Collector;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +40,8 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
     private final RecordMapper<T> mapper;
     private final Description description;
     private final long leadMillis;
+    private final boolean sharesNames;
+    private transient @Nullable String keyOwner;
     private transient NativeChecker checker;
     private transient String ownKeyPrefix;
     private transient long ownKeys;
@@ -46,11 +50,15 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         this.mapper = mapper;
         description = spec.description;
         leadMillis = requireNonNull(spec.leadTime()).toMillis();
+        sharesNames = "true".equals(spec.options.text("sink.schedule.shared-task-names"));
     }
 
     @Override
     public void open(OpenContext context) throws Exception {
         ownKeyPrefix = "r" + UUID.randomUUID();
+        // Flink makes this id of the uid alone.
+        String operator = ((StreamingRuntimeContext) getRuntimeContext()).getOperatorUniqueID();
+        keyOwner = sharesNames ? null : requireNonNullElse(mapper.keyOwner(), operator);
         mapper.open(
                 RuntimeContextInitializationContextAdapters.serializationAdapter(
                         getRuntimeContext(), metrics -> metrics.addGroup("user")),
@@ -70,6 +78,7 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
             return;
         }
         record.key = key;
+        record.keyOwner = key == null ? null : keyOwner;
         Checked checked = checker.check(record);
         checked.warnings.forEach(LOG::warn);
         if (checked.bad) {

@@ -2,41 +2,49 @@ package dev.flinknative.cloudtasks.internal.held;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import org.jspecify.annotations.Nullable;
+
 import java.nio.ByteBuffer;
 
 /**
  * When a subtask's state was taken, and what its keys are made of. It is stored as a version byte,
- * the time as eight big-endian bytes, and the shape in UTF-8.
+ * the two times as eight big-endian bytes each, and the shape in UTF-8.
  */
 final class Stamp {
-    private static final byte VERSION = 1;
-    private static final int HEADER_BYTES = 1 + Long.BYTES;
+    private static final byte VERSION = 2;
 
     final long takenMillis;
+
+    /** Tasks up to this schedule time have names that leave the table out. Version 1 lacks it. */
+    final @Nullable Long sharedNamesUntilMillis;
+
     final String keyShape;
 
-    Stamp(long takenMillis, String keyShape) {
+    private Stamp(long takenMillis, @Nullable Long sharedNamesUntilMillis, String keyShape) {
         this.takenMillis = takenMillis;
+        this.sharedNamesUntilMillis = sharedNamesUntilMillis;
         this.keyShape = keyShape;
     }
 
     static Stamp decode(byte[] stored) {
-        if (stored.length < HEADER_BYTES || stored[0] != VERSION) {
+        int version = stored.length == 0 ? 0 : stored[0];
+        if (version < 1 || version > VERSION || stored.length < 1 + version * Long.BYTES) {
             throw new IllegalStateException(
                     "Cannot read the stamp of the held tasks from Flink's state. Either a newer"
                             + " release of the connector wrote it, so use that one, or the state is"
                             + " damaged.");
         }
+        ByteBuffer in = ByteBuffer.wrap(stored).position(1);
         return new Stamp(
-                ByteBuffer.wrap(stored).getLong(1),
-                new String(stored, HEADER_BYTES, stored.length - HEADER_BYTES, UTF_8));
+                in.getLong(), version == 1 ? null : in.getLong(), UTF_8.decode(in).toString());
     }
 
-    byte[] encode() {
+    static byte[] encode(long takenMillis, long sharedNamesUntilMillis, String keyShape) {
         byte[] shape = keyShape.getBytes(UTF_8);
-        return ByteBuffer.allocate(HEADER_BYTES + shape.length)
+        return ByteBuffer.allocate(1 + 2 * Long.BYTES + shape.length)
                 .put(VERSION)
                 .putLong(takenMillis)
+                .putLong(sharedNamesUntilMillis)
                 .put(shape)
                 .array();
     }

@@ -34,4 +34,9 @@ public interface RecordMapper<T> extends Serializable {
     default @Nullable String keyShape() {
         return null;
     }
+
+    /** What tells these keys from another sink's in a task's name. Null leaves that to the uid. */
+    default @Nullable String keyOwner() {
+        return null;
+    }
 }

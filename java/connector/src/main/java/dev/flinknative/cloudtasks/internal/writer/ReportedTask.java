@@ -1,5 +1,6 @@
 package dev.flinknative.cloudtasks.internal.writer;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.flinknative.cloudtasks.FailedTask;
@@ -42,7 +43,8 @@ public final class ReportedTask implements FailedTask {
 
     @Override
     public @Nullable String getTaskId() {
-        return requireNonNull(row.record).taskId;
+        byte[] id = requireNonNull(row.record).taskId;
+        return id == null ? null : new String(id, UTF_8);
     }
 
     @Override
@@ -51,6 +53,7 @@ public final class ReportedTask implements FailedTask {
         task.queue = null;
         task.taskId = null;
         task.key = null;
+        task.keyOwner = null;
         task.problemDetail = null;
         task.wholeBodyBytes = null;
         task.checked = false;

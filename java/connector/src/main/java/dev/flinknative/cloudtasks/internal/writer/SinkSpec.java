@@ -3,7 +3,6 @@ package dev.flinknative.cloudtasks.internal.writer;
 import dev.flinknative.cloudtasks.FailureHandler;
 import dev.flinknative.cloudtasks.Task;
 import dev.flinknative.cloudtasks.internal.bridge.Description;
-import dev.flinknative.cloudtasks.internal.bridge.Job;
 import dev.flinknative.cloudtasks.internal.bridge.Options;
 import dev.flinknative.cloudtasks.internal.bridge.Plan;
 import dev.flinknative.cloudtasks.internal.bridge.Subtask;
@@ -11,10 +10,8 @@ import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
 
 import org.apache.flink.api.common.JobInfo;
 import org.apache.flink.api.common.TaskInfo;
-import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.metrics.MetricGroup;
-import org.apache.flink.streaming.api.environment.CheckpointConfig;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.datastream.DataStream;
 import org.jspecify.annotations.Nullable;
 
 import java.io.Serializable;
@@ -33,6 +30,7 @@ public final class SinkSpec implements Serializable {
     final ReportedTask.@Nullable ToTask toTask;
 
     private final String id = UUID.randomUUID().toString();
+    private transient @Nullable Runnable beforeJoining;
 
     /** Completes the description, and checks it. */
     public SinkSpec(
@@ -58,25 +56,17 @@ public final class SinkSpec implements Serializable {
         return options.duration("sink.schedule.lead-time");
     }
 
-    /** Notes how the job checkpoints, and checks the sink against that. */
-    public void join(StreamExecutionEnvironment environment) {
-        CheckpointConfig checkpoints = environment.getCheckpointConfig();
-        Job job = new Job();
-        if (checkpoints.isCheckpointingEnabled()) {
-            long interval =
-                    Math.max(
-                            checkpoints.getCheckpointInterval(),
-                            checkpoints.getMinPauseBetweenCheckpoints());
-            job.intervalMillis = interval;
-            job.longestIntervalMillis =
-                    Math.max(interval, checkpoints.getCheckpointIntervalDuringBacklog());
+    /** Adds a check that {@link #join} makes first. */
+    public void beforeJoining(Runnable check) {
+        beforeJoining = check;
+    }
+
+    /** Notes how the job runs and checkpoints, and checks the sink against that. */
+    public void join(DataStream<?> input) {
+        if (beforeJoining != null) {
+            beforeJoining.run();
         }
-        job.timeoutMillis = checkpoints.getCheckpointTimeout();
-        job.retained =
-                checkpoints.getExternalizedCheckpointRetention()
-                        != ExternalizedCheckpointRetention.NO_EXTERNALIZED_CHECKPOINTS;
-        job.batch = RuntimeMode.isBatch(environment);
-        description.job = job;
+        description.job = JobFacts.of(input);
         Plan.check(description);
     }
 

@@ -1,14 +1,10 @@
-package dev.flinknative.cloudtasks.tests.held;
+package dev.flinknative.cloudtasks.tests.cluster;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-
-import dev.flinknative.cloudtasks.tests.cluster.Built;
-import dev.flinknative.cloudtasks.tests.cluster.Distribution;
-import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
 
 import org.awaitility.Awaitility;
 
@@ -17,16 +13,17 @@ import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A real cluster whose JobManager plans SQL jobs, so that none waits for a client to start. */
-final class SqlCluster implements AutoCloseable {
+public final class SqlCluster implements AutoCloseable {
     private static final ObjectMapper JSON = new ObjectMapper();
 
-    final Distribution distribution;
-    final FlinkCluster flink;
+    public final Distribution distribution;
+    public final FlinkCluster flink;
     private final Path folder;
 
     SqlCluster(Distribution distribution, Path folder) throws IOException {
@@ -40,42 +37,65 @@ final class SqlCluster implements AutoCloseable {
                         .config("taskmanager.numberOfTaskSlots", 8)
                         .config("metrics.fetcher.update-interval", "1 s")
                         .config("restart-strategy.type", "none")
+                        .config("execution.checkpointing.interval", "20 min")
+                        .config("execution.checkpointing.min-pause", "20 min")
+                        .config("table.local-time-zone", "UTC")
+                        .env("HOME", folder.toString())
+                        .env("GOOGLE_APPLICATION_CREDENTIALS", "")
                         .start();
     }
 
-    Path newFolder() throws IOException {
+    public Path newFolder() throws IOException {
         return Files.createTempDirectory(folder, "files");
     }
 
-    String start(String script) throws Exception {
+    public String start(String script) throws Exception {
         return restore(null, script);
     }
 
-    String restore(String savepoint, String script) throws Exception {
-        Path file = Files.writeString(newFolder().resolve("job.sql"), script);
-        ObjectNode request =
+    public String restore(String savepoint, String script) throws Exception {
+        return submit(JSON.createObjectNode().put("savepointPath", savepoint), script);
+    }
+
+    public String restoreLeavingUnclaimedState(String savepoint, String script) throws Exception {
+        return submit(
                 JSON.createObjectNode()
-                        .put("entryClass", SqlScript.class.getName())
-                        .put("savepointPath", savepoint);
-        request.putArray("programArgsList").add(file.toString());
+                        .put("savepointPath", savepoint)
+                        .put("allowNonRestoredState", true),
+                script);
+    }
+
+    public String submit(Class<?> main, String... arguments) throws Exception {
+        return submit(JSON.createObjectNode(), main, arguments);
+    }
+
+    private String submit(ObjectNode request, String script) throws Exception {
+        Path file = Files.writeString(newFolder().resolve("job.sql"), script);
+        return submit(request, SqlScript.class, file.toString());
+    }
+
+    private String submit(ObjectNode request, Class<?> main, String... arguments) throws Exception {
+        List.of(arguments)
+                .forEach(
+                        request.put("entryClass", main.getName()).putArray("programArgsList")::add);
         return flink.rest("POST", "/jars/jobs.jar/run", request.toString()).get("jobid").asText();
     }
 
-    void run(String script) throws Exception {
+    public void run(String script) throws Exception {
         flink.awaitState(start(script), "FINISHED");
     }
 
     /** Returns the savepoint's path. */
-    String stop(String job) throws Exception {
+    public String stop(String job) throws Exception {
         return savepoint(tryToStop(job, false));
     }
 
-    void drain(String job) throws Exception {
+    public void drain(String job) throws Exception {
         savepoint(tryToStop(job, true));
     }
 
     /** Returns the outcome, which has a {@code location} or a {@code failure-cause}. */
-    JsonNode tryToStop(String job, boolean drain) throws Exception {
+    public JsonNode tryToStop(String job, boolean drain) throws Exception {
         awaitSubtasks(job);
         String request =
                 flink.rest("POST", "/jobs/" + job + "/stop", "{\"drain\": " + drain + "}")
@@ -86,7 +106,7 @@ final class SqlCluster implements AutoCloseable {
         return flink.rest(path).get("operation");
     }
 
-    void awaitSubtasks(String job) {
+    public void awaitSubtasks(String job) {
         flink.awaitState(job, "RUNNING");
         await(
                 "the subtasks run",
@@ -100,11 +120,11 @@ final class SqlCluster implements AutoCloseable {
     }
 
     /** For a job of parallelism 1. */
-    void awaitMetric(String job, String name, long value) {
+    public void awaitMetric(String job, String name, long value) {
         await(name + " is " + value, () -> String.valueOf(value).equals(metric(job, name)));
     }
 
-    String awaitFailure(String job) throws Exception {
+    public String awaitFailure(String job) throws Exception {
         flink.awaitState(job, "FAILED");
         String path = "/jobs/" + job + "/exceptions";
         await("the failure shows", () -> flink.rest(path).findValue("stacktrace") != null);
@@ -112,7 +132,7 @@ final class SqlCluster implements AutoCloseable {
     }
 
     /** Those of planning, and of the tasks. */
-    String warnings() throws IOException {
+    public String warnings() throws IOException {
         try (Stream<Path> files = Files.list(flink.directory())) {
             Path jobManagers =
                     files.filter(file -> file.toString().endsWith("jobmanager.sh.log"))
@@ -130,7 +150,7 @@ final class SqlCluster implements AutoCloseable {
         flink.close();
     }
 
-    static void await(String what, Callable<Boolean> condition) {
+    public static void await(String what, Callable<Boolean> condition) {
         Awaitility.await(what)
                 .pollInSameThread()
                 .dontCatchUncaughtExceptions()

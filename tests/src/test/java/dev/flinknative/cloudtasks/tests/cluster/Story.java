@@ -1,7 +1,6 @@
-package dev.flinknative.cloudtasks.tests.held;
+package dev.flinknative.cloudtasks.tests.cluster;
 
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
-import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 
 import java.io.IOException;
@@ -10,35 +9,35 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 
-/** What one of {@link RemindersTest}'s stories has to itself: an emulator and input folders. */
-final class Story implements AutoCloseable {
-    final SqlCluster cluster;
-    final CloudTasksEmulator emulator =
-            Strings.emulator().awaitTimeout(Duration.ofMinutes(3)).start();
+/** What one of the {@link Stories} has to itself: an emulator and input folders. */
+public final class Story implements AutoCloseable {
+    public final SqlCluster cluster;
+    public final CloudTasksEmulator emulator =
+            Strings.emulator()
+                    .serviceAccount("invoker@test-project.iam.gserviceaccount.com")
+                    .awaitTimeout(Duration.ofMinutes(3))
+                    .start();
     private final Path inputs;
 
-    Story(SqlCluster cluster) throws IOException {
+    public Story(SqlCluster cluster) throws IOException {
         this.cluster = cluster;
         inputs = cluster.newFolder();
     }
 
     /** A table that keeps reading what {@link #add} gives it. */
-    String source(String name, String columns, String format) throws IOException {
+    public String source(String name, String columns, String format) throws IOException {
         return boundedSource(name, columns, format)
                 .replace("');\n", "', 'source.monitor-interval' = '200 ms');\n");
     }
 
-    String boundedSource(String name, String columns, String format) throws IOException {
+    public String boundedSource(String name, String columns, String format) throws IOException {
         return "CREATE TABLE %s (%s) WITH ('connector' = 'filesystem', 'path' = '%s', 'format' = '%s');\n"
-                .formatted(
-                        name,
-                        columns,
-                        Files.createDirectories(inputs.resolve(name)).toUri(),
-                        format);
+                .formatted(name, columns, folderOf(name).toUri(), format);
     }
 
     /** A table with these columns and then {@code due}, whose bodies are CSV. */
-    String sink(String name, String columns, String key, String leadTime, String moreOptions) {
+    public String sink(
+            String name, String columns, String key, String leadTime, String moreOptions) {
         return """
         CREATE TABLE %s (
           %s, due TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time', PRIMARY KEY (%s) NOT ENFORCED
@@ -59,22 +58,26 @@ final class Story implements AutoCloseable {
     }
 
     /** What the newest Flink demands of a query whose upsert key is not the table's key. */
-    String onConflict() {
+    public String onConflict() {
         return cluster.distribution == Distribution.OLDEST ? "" : " ON CONFLICT DO DEDUPLICATE";
     }
 
+    public Path folderOf(String source) throws IOException {
+        return Files.createDirectories(inputs.resolve(source));
+    }
+
     // The source skips hidden files, so it never sees half of one.
-    void add(String source, List<String> lines) throws IOException {
-        Path folder = Files.createDirectories(inputs.resolve(source));
+    public void add(String source, List<String> lines) throws IOException {
+        Path folder = folderOf(source);
         Path hidden = Files.write(Files.createTempFile(folder, ".", ""), lines);
         Files.move(hidden, folder.resolve("lines" + hidden.getFileName()));
     }
 
-    void add(String source, String... lines) throws IOException {
+    public void add(String source, String... lines) throws IOException {
         add(source, List.of(lines));
     }
 
-    List<String> bodies() {
+    public List<String> bodies() {
         return Strings.bodies(emulator.tasks());
     }
 

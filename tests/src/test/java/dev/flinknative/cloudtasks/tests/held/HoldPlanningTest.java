@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.flinknative.cloudtasks.tests.staged.Api;
+import dev.flinknative.cloudtasks.tests.staged.Rows;
 import dev.flinknative.cloudtasks.tests.staged.Scenario;
 import dev.flinknative.cloudtasks.tests.staged.ScenarioTest;
 import dev.flinknative.cloudtasks.tests.support.LogCapture;
@@ -16,10 +17,11 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
+import java.util.List;
 import java.util.Map;
 
-/** What is said of a sink with a lead time before its first hand-over. */
-class WarningsTest extends ScenarioTest {
+/** What planning says of a sink whose state holds tasks. */
+class HoldPlanningTest extends ScenarioTest {
     private static final String LEAD_TIME = "sink.schedule.lead-time";
     private static final String MAX_LATENESS = "sink.schedule.max-lateness";
     private static final String STATE_NAME = "sink.schedule.state-name";
@@ -37,26 +39,38 @@ class WarningsTest extends ScenarioTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"DATASTREAM, Set maxLateness()", "SQL, Set 'sink.schedule.max-lateness'"})
-    void keyWithoutMaxLatenessMayRepeatATask(Api api, String advice) {
-        plan(scenario(api).keyed().option(LEAD_TIME, "1 h"));
-
-        assertThat(log.containing("makes that task again"))
-                .singleElement()
-                .asString()
-                .contains(advice);
+    @CsvSource({
+        "DATASTREAM, maxLateness(Duration.ofDays(1))",
+        "SQL, schedule.max-lateness' = '1 d'"
+    })
+    void keyNeedsAMaxLateness(Api api, String line) {
+        assertThatThrownBy(() -> plan(sound(api).option(MAX_LATENESS, null)))
+                .hasMessageContaining(line);
     }
 
     @ParameterizedTest
-    @EnumSource
-    void heldTasksNeedCheckpointsThatAreRetained(Api api) {
-        plan(sound(api).config("execution.checkpointing.interval", null));
-        plan(sound(api).config(RETENTION, null));
+    @CsvSource({
+        LEAD_TIME + ", 1 h",
+        "sink.flush.max-wait, 1 s",
+        "sink.delivery-guarantee, exactly-once"
+    })
+    void tasksInStateNeedCheckpointsThatOutliveAFailureUnlessTheInputEnds(
+            String option, String value) {
+        for (Api api : Api.values()) {
+            for (String lacking :
+                    List.of(
+                            "execution.checkpointing.interval",
+                            "execution.checkpointing.dir",
+                            RETENTION)) {
+                Scenario scenario = scenario(api).option(option, value).config(lacking, null);
 
-        assertThat(log.containing("WARN"))
-                .satisfiesExactly(
-                        line -> assertThat(line).contains("takes no checkpoints"),
-                        line -> assertThat(line).contains("no checkpoint is retained", RETENTION));
+                assertThatThrownBy(() -> plan(scenario)).hasMessageContaining("Set '" + lacking);
+                if (!(value.equals("exactly-once") && lacking.endsWith("interval"))) {
+                    scenario.buildBounded(Rows.of(List.of("row"))).getStreamGraph();
+                }
+            }
+            plan(scenario(api).option(option, value).config(RETENTION, "DELETE_ON_CANCELLATION"));
+        }
     }
 
     @ParameterizedTest
@@ -69,24 +83,6 @@ class WarningsTest extends ScenarioTest {
                 .singleElement()
                 .asString()
                 .contains("every 15 min", "is 20 min", "to 30 min or more");
-    }
-
-    @ParameterizedTest
-    @CsvSource({"schedule-time, TIMESTAMP_LTZ(6), 1", "task-id, STRING, 1", "offset, BIGINT, 0"})
-    void virtualColumnIsIgnored(String key, String type, int warnings) {
-        TableEnvironment tables = StreamTableEnvironment.create(FLINK.env());
-        tables.executeSql(
-                """
-                CREATE TABLE tasks (k STRING, v %s METADATA FROM '%s' VIRTUAL) WITH (
-                  'connector' = 'cloud-tasks', 'queue' = 'projects/p/locations/l/queues/q',
-                  'emulator-endpoint' = '%s', 'http.url' = 'http://127.0.0.1:1/', 'format' = 'json')\
-                """
-                        .formatted(type, key, EMULATOR.endpoint()));
-
-        tables.explainSql("INSERT INTO tasks VALUES ('a')");
-
-        assertThat(log.containing("`v` is VIRTUAL, so it is not written and tasks get no '" + key))
-                .hasSize(warnings);
     }
 
     @ParameterizedTest

@@ -1,4 +1,4 @@
-package dev.flinknative.cloudtasks.tests.held;
+package dev.flinknative.cloudtasks.tests.cluster;
 
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
