@@ -303,9 +303,8 @@ impl Engine {
     fn decide(&mut self, refused: Refused, now: Instant) -> Result<(), Box<Stop>> {
         let Refused { ref pending, scope, cause, retry_at, .. } = refused;
         let (queue, recovery) = (pending.task.queue.clone(), self.settings.recovery);
-        let by_attempts =
-            cause.is_missing_queue() && (scope != Scope::Queue || recovery.not_found_beats_grace);
-        let grace_ends = match scope == Scope::Queue && cause.may_pass() && !by_attempts {
+        let by_attempts = cause.is_missing_queue() && scope != Scope::Queue;
+        let grace_ends = match scope == Scope::Queue && cause.may_pass() {
             true => self.health.refused(&queue, cause, now) + recovery.queue_grace,
             false => now,
         };
@@ -326,16 +325,10 @@ impl Engine {
         } else if scope == Scope::Sink {
             return Err(Stop::new(Why::Refused(cause), &failure, &pending));
         } else {
-            let refusal = Arc::new(messages::refusal(
-                scope,
-                cause,
-                by_attempts,
-                &failure,
-                &pending,
-                &self.settings,
-            ));
+            let refusal =
+                Arc::new(messages::refusal(scope, cause, &failure, &pending, &self.settings));
             self.events.push(Event::Unsent(pending, Unsent::Refused(refusal.clone())));
-            if scope == Scope::Queue && !by_attempts {
+            if scope == Scope::Queue {
                 if self.health.give_up(&queue, refusal.clone()) && self.may_warn(now) {
                     warn!(
                         "Rows for queue {} are bad rows until it takes a task again. {}",

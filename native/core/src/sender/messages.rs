@@ -70,7 +70,6 @@ impl Stop {
 pub fn refusal(
     scope: Scope,
     cause: Cause,
-    by_attempts: bool,
     failure: &Failure,
     pending: &Pending,
     settings: &Settings,
@@ -88,12 +87,6 @@ pub fn refusal(
                  It is a bad row, since sent with another it could exist twice; 'dead-letter' keeps it."
             ),
         ),
-        _ if by_attempts => {
-            let attempts = pending.history.attempts();
-            let reason =
-                format!("{answer} The queue was not found ({attempts} attempts). {}", advice());
-            ("queue-not-found", reason)
-        }
         _ if cause.may_pass() => (
             if cause == Cause::QueueDenied { "queue-denied" } else { "queue-not-found" },
             format!(

@@ -10,10 +10,9 @@ use crate::{Error, text};
 pub struct Recovery {
     pub backoff: Backoff,
     pub timeout: Duration,
+    /// Its attempts are for a fixed queue. One that rows chose has `queue_grace` instead.
     pub not_found: Backoff,
     pub queue_grace: Duration,
-    /// Whether `not_found`, and not the grace, ends the wait for a missing queue that rows chose.
-    pub not_found_beats_grace: bool,
     pub max_consecutive_refusals: Option<usize>,
 }
 
@@ -34,15 +33,12 @@ impl Recovery {
         {
             queue_grace = queue_grace.min(checkpoints.timeout / 2);
         }
-        let sets_not_found = options.under("sink.recovery.not-found").next().is_some();
         let refusals: usize = options.get("sink.recovery.max-consecutive-refusals");
         Ok(Self {
             backoff: Backoff::parse(options, "sink.recovery")?,
             timeout: options.get("sink.recovery.timeout"),
             not_found: Backoff::parse(options, "sink.recovery.not-found")?,
             queue_grace,
-            not_found_beats_grace: options.is_set("sink.recovery.not-found.max-attempts")
-                || (sets_not_found && !options.is_set("sink.recovery.queue-grace")),
             max_consecutive_refusals: (refusals > 0).then_some(refusals),
         })
     }

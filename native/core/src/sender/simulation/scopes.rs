@@ -203,12 +203,17 @@ fn rows_that_are_refused_without_a_call_count_towards_the_backstop() {
 }
 
 #[test]
-fn whoever_set_the_attempts_at_a_missing_queue_keeps_them() {
-    for (option, attempts) in [("max-attempts", 7), ("initial-backoff", 3)] {
+fn a_chosen_queue_that_is_late_keeps_its_grace_whichever_not_found_option_is_set() {
+    for (option, value) in
+        [("max-attempts", "3"), ("initial-backoff", "500"), ("max-backoff", "2000")]
+    {
         let key = format!("sink.recovery.not-found.{option}");
-        let mut run = Run::fanned_out(&[(&key, "7")], |_, _| Reply::status(1, Code::NotFound));
-        (0..2).try_for_each(|_| run.write("a", 0).and_then(|()| run.flush())).unwrap();
-        assert_eq!((run.calls.len(), run.bad_rows.len()), (2 * attempts, 2));
+        let mut run = Run::fanned_out(&[(&key, value)], |_, at| match at.as_secs() {
+            ..20 => Reply::status(1, Code::NotFound),
+            _ => Reply::ok(1),
+        });
+        run.write("a", 0).and_then(|()| run.flush()).unwrap();
+        assert_eq!((run.created.len(), run.bad_rows.len()), (1, 0), "{key}");
     }
 }
 

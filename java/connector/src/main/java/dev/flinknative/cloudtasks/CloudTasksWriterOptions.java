@@ -109,7 +109,7 @@ public final class CloudTasksWriterOptions implements Serializable {
             return set("sink.recovery.not-found.max-backoff", backoff);
         }
 
-        /** Attempts at a task whose queue is missing. The default is 3. */
+        /** Attempts at a task whose fixed queue is missing. The default is 3. */
         public Builder notFoundRecoveryMaxAttempts(int attempts) {
             return set("sink.recovery.not-found.max-attempts", attempts);
         }

@@ -150,7 +150,8 @@ class ServiceFaultTest extends StringJobs {
 
     @Test
     void missingQueueThatARowChoseIsOnlyThatRowsFault() throws Exception {
-        Job job = run(dropping().destinationResolver((row, context) -> queue(row)), "gone", QUEUE);
+        var sink = dropping(quick().queueGrace(Duration.ofMillis(100)));
+        Job job = run(sink.destinationResolver((row, context) -> queue(row)), "gone", QUEUE);
 
         assertThat(bodies()).containsExactly(QUEUE);
         assertThat(job.metric("numRecordsSendErrors")).isOne();

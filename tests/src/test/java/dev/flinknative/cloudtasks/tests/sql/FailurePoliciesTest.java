@@ -97,7 +97,10 @@ class FailurePoliciesTest extends SqlTestBase {
         table(
                 "t",
                 "id STRING, queue STRING METADATA",
-                withDeadLetters("queue=gone", "sink.recovery.not-found.max-attempts=1"));
+                withDeadLetters(
+                        "queue=gone",
+                        "sink.recovery.not-found.max-attempts=1",
+                        "sink.recovery.queue-grace=0 s"));
 
         run("INSERT INTO t VALUES ('1', 'also-gone')");
         String failure = start("INSERT INTO t (id) VALUES ('2')").awaitFailure();
