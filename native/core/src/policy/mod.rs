@@ -2,22 +2,20 @@
 
 mod allowance;
 mod backstop;
+mod capacity;
 mod failure;
 mod health;
-mod lane;
 mod pace;
 mod recovery;
 mod schedule;
 mod scope;
-mod window;
 
 pub use allowance::{Allowance, CEILING};
 pub use backstop::Backstop;
+pub use capacity::{Amount, Capacity};
 pub use failure::{Failure, Origin, code_name};
 pub use health::{Admission, Health, Refusal};
-pub use lane::Amount;
 pub use pace::Load;
 pub use recovery::{Exhausted, History};
 pub use schedule::{Pending, Schedule};
 pub use scope::{Cause, Context, Scope, Verdict, classify};
-pub use window::Window;

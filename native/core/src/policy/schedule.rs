@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::History;
-use super::lane::{Amount, LaneLimits};
+use super::capacity::{Amount, Limits};
 use super::pace::{Load, Pace, RecentCount};
 use crate::request::Task;
 use crate::settings::{Queue, Settings};
@@ -40,7 +40,7 @@ struct Line {
     pace: Pace,
     /// Those that are due, and those in backoff.
     waiting: Amount,
-    asks_of_lane: Amount,
+    buffer_claim: Amount,
 }
 
 enum Timer {
@@ -50,7 +50,7 @@ enum Timer {
 
 pub struct Schedule {
     rate_limit: Option<f64>,
-    lane_limits: LaneLimits,
+    pub limits: Limits,
     /// The tasks of queues without a line.
     ready: VecDeque<Pending>,
     /// What such queues have lately taken, from which a new line finds its pace.
@@ -60,7 +60,7 @@ pub struct Schedule {
     lines_go_first: bool,
     timers: BTreeMap<(Instant, u64), Timer>,
     timers_set: u64,
-    asked_of_lane: Amount,
+    buffer_claims: Amount,
     parked: usize,
     last_unpaced_call: Option<Instant>,
     swept: Instant,
@@ -70,7 +70,7 @@ impl Schedule {
     pub fn new(settings: &Settings, now: Instant) -> Self {
         Self {
             rate_limit: settings.rate_limit,
-            lane_limits: LaneLimits::new(settings),
+            limits: Limits::new(settings),
             ready: VecDeque::new(),
             successes: vec![RecentCount::new(now); SLOTS_OF_SUCCESSES],
             lines: HashMap::new(),
@@ -78,7 +78,7 @@ impl Schedule {
             lines_go_first: false,
             timers: BTreeMap::new(),
             timers_set: 0,
-            asked_of_lane: Amount::default(),
+            buffer_claims: Amount::default(),
             parked: 0,
             last_unpaced_call: None,
             swept: now,
@@ -172,8 +172,8 @@ impl Schedule {
         self.parked
     }
 
-    pub fn in_lane(&self) -> Amount {
-        self.lane_limits.for_all(self.asked_of_lane)
+    pub fn buffered(&self) -> Amount {
+        self.limits.buffered(self.buffer_claims)
     }
 
     /// Calls a second over all queues, if every one that is in use is paced.
@@ -216,7 +216,7 @@ impl Schedule {
         }
     }
 
-    /// Changes a queue's line, and then sees to its turn and its place in the lane.
+    /// Changes a queue's line, and then sees to its turn and its claim on the retry buffer.
     fn with_line<T>(
         &mut self,
         queue: &Arc<Queue>,
@@ -230,13 +230,13 @@ impl Schedule {
                 has_turn: false,
                 pace: Pace::new(self.rate_limit, successes, now),
                 waiting: Amount::default(),
-                asks_of_lane: Amount::default(),
+                buffer_claim: Amount::default(),
             }
         });
         let outcome = change(line);
-        let asks = line.waiting.at_most(self.lane_limits.for_queue(line.pace.drain_rate(now)));
-        self.asked_of_lane += asks;
-        self.asked_of_lane -= replace(&mut line.asks_of_lane, asks);
+        let asks = self.limits.buffer_claim(line.waiting, line.pace.drain_rate(now));
+        self.buffer_claims += asks;
+        self.buffer_claims -= replace(&mut line.buffer_claim, asks);
         if !line.due.is_empty() && !replace(&mut line.has_turn, true) {
             match line.pace.next_call() {
                 at if at <= now => self.turns.push_back(queue.clone()),

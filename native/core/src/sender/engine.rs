@@ -52,13 +52,12 @@ pub struct Engine {
     /// A refusal may overtake a success. So these wait for the calls under way, and no other starts.
     past_backstop: Vec<Refused>,
     rng: SmallRng,
-    /// Tasks that come back from the lane would otherwise be more calls than the window allows.
     in_calls: Amount,
     inbox: Vec<Pending>,
     events: Vec<Event>,
     /// Tasks that are settled. They are freed outside the lock.
     settled: Vec<Pending>,
-    reported_lane: Amount,
+    reported_buffer: Amount,
     gauges: Gauges,
     latency: Duration,
     linger_until: Instant,
@@ -81,7 +80,7 @@ impl Engine {
             inbox: Vec::new(),
             events: Vec::new(),
             settled: Vec::new(),
-            reported_lane: Amount::default(),
+            reported_buffer: Amount::default(),
             gauges: Gauges::default(),
             latency: Duration::ZERO,
             linger_until: now,
@@ -97,9 +96,9 @@ impl Engine {
             self.health.forget_idle(now);
         }
         self.measure(connections, now);
-        let lane = self.schedule.in_lane();
+        let buffered = self.schedule.buffered();
         let has_progress =
-            replace(&mut self.reported_lane, lane) != lane || !self.events.is_empty();
+            replace(&mut self.reported_buffer, buffered) != buffered || !self.events.is_empty();
         let mut state = self.shared.lock();
         for event in self.events.drain(..) {
             match event {
@@ -116,7 +115,7 @@ impl Engine {
             }
         }
         self.settled.iter().for_each(|pending| state.settle(pending));
-        state.window.in_lane = lane;
+        state.capacity.buffered = buffered;
         state.admit();
         state.gauges = self.gauges;
         swap(&mut state.inbox, &mut self.inbox);
@@ -143,7 +142,8 @@ impl Engine {
 
     /// When `sync` is next due, unless the network or the task thread wakes it.
     pub fn next_wake(&self, now: Instant) -> Option<Instant> {
-        let is_unsynced = !self.events.is_empty() || self.schedule.in_lane() != self.reported_lane;
+        let is_unsynced =
+            !self.events.is_empty() || self.schedule.buffered() != self.reported_buffer;
         let linger = (now < self.linger_until).then_some(self.linger_until);
         [is_unsynced.then_some(now), linger, self.schedule.next_wake()].into_iter().flatten().min()
     }
@@ -151,8 +151,7 @@ impl Engine {
     pub fn has_next(&self) -> bool {
         self.schedule.has_next()
             && self.past_backstop.is_empty()
-            && self.in_calls.tasks < self.settings.max_tasks
-            && self.in_calls.bytes < self.settings.max_bytes
+            && self.schedule.limits.allow_call_beside(self.in_calls)
     }
 
     /// A task whose attempt must start at once, and be reported to `finish`.
@@ -177,7 +176,7 @@ impl Engine {
         None
     }
 
-    /// Settles or parks a task. One that stops the sender keeps its place in the window.
+    /// Settles or parks a task. One that stops the sender stays unsettled, so no flush passes it.
     pub fn finish(
         &mut self,
         pending: Pending,
@@ -384,7 +383,8 @@ impl Engine {
             self.next_measure = now + MEASURE_EVERY;
             let rate = self.schedule.total_rate(now);
             let calls = rate.map(|rate| (rate * self.latency.as_secs_f64()).ceil() as usize);
-            self.gauges.window = calls.unwrap_or(usize::MAX).clamp(1, self.settings.max_tasks);
+            self.gauges.in_flight_limit =
+                calls.unwrap_or(usize::MAX).clamp(1, self.settings.max_tasks);
         }
     }
 

@@ -9,12 +9,12 @@ use tokio::sync::Notify;
 
 use super::carried::Carried;
 use super::metrics::{Counters, Latencies};
-use crate::policy::{Pending, Refusal, Window};
+use crate::policy::{Capacity, Pending, Refusal};
 use crate::request::Task;
 use crate::settings::Settings;
 use crate::wire::{Measure, Report};
 
-/// A whole lane may be refused at once, and must not reach the heap at once.
+/// A whole retry buffer may be refused at once, and must not reach the heap at once.
 const UNSENT_TASKS_A_POLL: usize = 256;
 const UNSENT_BYTES_A_POLL: usize = 1 << 20;
 
@@ -51,8 +51,8 @@ pub struct Shared {
 
 pub struct State {
     /// A task counts here until it exists or is taken back; otherwise a flush could pass it.
-    pub window: Window,
-    /// Tasks for which the window has no room yet.
+    pub capacity: Capacity,
+    /// Tasks for which there is no room yet.
     outside: VecDeque<Pending>,
     /// Admitted tasks that the I/O thread has not seen.
     pub inbox: Vec<Pending>,
@@ -71,13 +71,13 @@ pub struct State {
 pub struct Gauges {
     pub parked: usize,
     pub connections: usize,
-    pub window: usize,
+    pub in_flight_limit: usize,
 }
 
 impl Shared {
     pub fn new(settings: &Settings, now: Instant) -> Self {
         let state = State {
-            window: Window::new(settings),
+            capacity: Capacity::new(settings),
             outside: VecDeque::new(),
             inbox: Vec::new(),
             inbox_watched: false,
@@ -87,7 +87,7 @@ impl Shared {
             carried: Carried::default(),
             counters: Counters::new(settings),
             latencies: Latencies::new(now),
-            gauges: Gauges { window: settings.max_tasks, ..Default::default() },
+            gauges: Gauges { in_flight_limit: settings.max_tasks, ..Default::default() },
         };
         Self { state: Mutex::new(state), progress: Condvar::new(), work: Notify::new() }
     }
@@ -160,10 +160,10 @@ impl Shared {
 
 impl State {
     pub fn admit(&mut self) {
-        while self.window.has_room()
+        while self.capacity.has_room()
             && let Some(pending) = self.outside.pop_front()
         {
-            self.window.admit(&pending.task);
+            self.capacity.admit(&pending.task);
             if !pending.counted {
                 self.counters.count_task(&pending.task);
             }
@@ -172,7 +172,7 @@ impl State {
     }
 
     pub fn settle(&mut self, pending: &Pending) {
-        self.window.release(&pending.task);
+        self.capacity.release(&pending.task);
         if let Some(ticket) = pending.ticket {
             self.carried.strike(ticket);
         }
@@ -181,8 +181,8 @@ impl State {
     pub fn status(&self, goal: Goal) -> Status {
         let met = self.outside.is_empty()
             && match goal {
-                Goal::Room => self.window.has_room(),
-                Goal::Flushed => self.window.unsettled.tasks == 0,
+                Goal::Room => self.capacity.has_room(),
+                Goal::Flushed => self.capacity.unsettled.tasks == 0,
             };
         let failed = self.fatal.is_some();
         Status { busy: !met || failed, must_poll: failed || !self.unsent.is_empty() }
@@ -196,11 +196,11 @@ impl State {
         self.latencies.report(now, report);
         let outside: usize = self.outside.iter().map(|pending| pending.task.size()).sum();
         let gauges = [
-            ("inFlightTasks", self.window.unsettled.tasks),
+            ("inFlightTasks", self.capacity.unsettled.tasks),
             ("parkedTasks", self.gauges.parked),
-            ("nativeBytes", self.window.unsettled.bytes + outside),
+            ("nativeBytes", self.capacity.unsettled.bytes + outside),
             ("connections", self.gauges.connections),
-            ("currentWindow", self.gauges.window),
+            ("currentWindow", self.gauges.in_flight_limit),
         ];
         report.gauges.extend(gauges.map(|(name, value)| Measure::new(&[name], value)));
     }

@@ -47,7 +47,7 @@ fn the_window_gauge_falls_under_a_quota_and_rises_when_it_is_lifted() {
         while run.seconds() < seconds {
             run.write("a", 0).unwrap();
         }
-        run.shared.lock().gauges.window
+        run.shared.lock().gauges.in_flight_limit
     };
     // 200 calls a second, each of a tenth of a second.
     assert!((15..=45).contains(&window_at(9.0)));

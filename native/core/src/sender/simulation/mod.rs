@@ -244,13 +244,13 @@ impl Run {
     }
 
     fn assert_bounds(&self) {
-        let (window, settings) = (&self.shared.lock().window, &self.settings);
+        let (capacity, settings) = (&self.shared.lock().capacity, &self.settings);
         let bytes_in_calls: usize =
             self.replies.values().map(|(pending, _)| pending.task.size()).sum();
         let bytes_of_window = settings.max_bytes + self.largest;
         assert!(self.replies.len() <= settings.max_tasks && bytes_in_calls < bytes_of_window);
-        assert!(window.in_lane.bytes <= settings.max_carried_bytes);
-        assert!(window.unsettled.bytes < bytes_of_window + settings.max_carried_bytes);
+        assert!(capacity.buffered.bytes <= settings.max_carried_bytes);
+        assert!(capacity.unsettled.bytes < bytes_of_window + settings.max_carried_bytes);
     }
 
     fn seconds(&self) -> f64 {
