@@ -1,21 +1,27 @@
 //! What to send, when, and what an answer means. Nothing here owns a socket or reads a clock.
+//!
+//! After a failed call, `classify` says what the answer is about, `Queues` notes it in the queue's
+//! record, and `verdict` says what becomes of the task.
 
 mod allowance;
-mod backstop;
+mod answer;
+mod breaker;
 mod capacity;
 mod failure;
-mod health;
 mod pace;
-mod recovery;
-mod schedule;
-mod scope;
+mod pending;
+mod queue;
+mod queues;
+mod verdict;
 
 pub use allowance::{Allowance, CEILING};
-pub use backstop::Backstop;
+pub use answer::{Answer, Cause, Context, Scope, classify};
+use breaker::CircuitBreaker;
+use capacity::Limits;
 pub use capacity::{Amount, Capacity};
 pub use failure::{Failure, Origin, code_name};
-pub use health::{Admission, Health, Refusal};
-pub use pace::Load;
-pub use recovery::{Exhausted, History};
-pub use schedule::{Pending, Schedule};
-pub use scope::{Cause, Context, Scope, Verdict, classify};
+use pace::Load;
+pub use pending::{FailedCall, Now, Pending};
+pub use queue::{GivenUp, Refusal};
+pub use queues::Queues;
+pub use verdict::{Situation, Verdict, Why, verdict};

@@ -91,7 +91,7 @@ impl Pace {
 
     /// Whether a new `Pace` would behave the same.
     pub fn is_at_rest(&mut self, now: Instant) -> bool {
-        // Without a limit, the schedule goes on counting successes.
+        // Without a limit, `Queues` goes on counting successes.
         let is_counting = self.limit.is_some() && self.successes.get(now) > 0.0;
         now >= self.slowed_until.max(self.next_call)
             && self.failures.get(now) == 0.0

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use rand::rngs::SmallRng;
 use tracing::{info, warn};
 
-use super::messages::{self, Stop, Why};
+use super::messages::{self, Stop};
 use super::shared::{Gauges, Shared, Unsent};
 use crate::policy::{
-    Admission, Amount, Backstop, Cause, Context, Failure, Health, Load, Pending, Refusal, Schedule,
-    Scope, Verdict, classify, code_name,
+    Amount, Answer, Context, FailedCall, Failure, GivenUp, Now, Pending, Queues, Scope, Situation,
+    Verdict, classify, code_name, verdict,
 };
 use crate::settings::Settings;
 
@@ -19,13 +19,6 @@ use crate::settings::Settings;
 const LINGER: Duration = Duration::from_millis(1);
 const WARN_EVERY: Duration = Duration::from_secs(10);
 const MEASURE_EVERY: Duration = Duration::from_millis(100);
-const WAIT_FOR_PROBE: Duration = Duration::from_millis(100);
-
-#[derive(Clone, Copy)]
-pub struct Now {
-    pub instant: Instant,
-    pub epoch_millis: i64,
-}
 
 /// Something for the task thread to know, kept until the next `sync`.
 enum Event {
@@ -35,22 +28,12 @@ enum Event {
     Failed(&'static str),
 }
 
-struct Refused {
-    pending: Pending,
-    failure: Failure,
-    scope: Scope,
-    cause: Cause,
-    retry_at: Instant,
-}
-
 pub struct Engine {
     settings: Arc<Settings>,
     shared: Arc<Shared>,
-    schedule: Schedule,
-    health: Health,
-    backstop: Backstop,
-    /// A refusal may overtake a success. So these wait for the calls under way, and no other starts.
-    past_backstop: Vec<Refused>,
+    queues: Queues,
+    /// Calls whose verdict awaits those under way.
+    undecided: Vec<FailedCall>,
     rng: SmallRng,
     in_calls: Amount,
     inbox: Vec<Pending>,
@@ -69,10 +52,8 @@ pub struct Engine {
 impl Engine {
     pub fn new(settings: Arc<Settings>, shared: Arc<Shared>, rng: SmallRng, now: Instant) -> Self {
         Self {
-            schedule: Schedule::new(&settings, now),
-            health: Health::default(),
-            backstop: Backstop::new(settings.recovery.max_consecutive_refusals),
-            past_backstop: Vec::new(),
+            queues: Queues::new(&settings, now),
+            undecided: Vec::new(),
             settings,
             shared,
             rng,
@@ -92,11 +73,9 @@ impl Engine {
 
     /// Tells the task thread what was settled and takes its new tasks. False means that it closed.
     pub fn sync(&mut self, connections: usize, now: Instant) -> bool {
-        if self.schedule.advance(now) {
-            self.health.forget_idle(now);
-        }
+        self.queues.advance(now);
         self.measure(connections, now);
-        let buffered = self.schedule.buffered();
+        let buffered = self.queues.buffered();
         let has_progress =
             replace(&mut self.reported_buffer, buffered) != buffered || !self.events.is_empty();
         let mut state = self.shared.lock();
@@ -129,243 +108,116 @@ impl Engine {
             self.shared.progress.notify_all();
         }
         self.settled.clear();
-        let mut inbox = take(&mut self.inbox);
-        for pending in inbox.drain(..) {
-            match self.health.refusal(&pending.task.queue, now) {
-                Some(refusal) => self.refuse_unasked(pending, refusal, now),
-                None => self.schedule.add(pending, now),
-            }
-        }
-        self.inbox = inbox;
+        self.inbox.drain(..).for_each(|pending| self.queues.add(pending, now));
         open
     }
 
     /// When `sync` is next due, unless the network or the task thread wakes it.
     pub fn next_wake(&self, now: Instant) -> Option<Instant> {
-        let is_unsynced =
-            !self.events.is_empty() || self.schedule.buffered() != self.reported_buffer;
+        let is_unsynced = !self.events.is_empty() || self.queues.buffered() != self.reported_buffer;
         let linger = (now < self.linger_until).then_some(self.linger_until);
-        [is_unsynced.then_some(now), linger, self.schedule.next_wake()].into_iter().flatten().min()
+        [is_unsynced.then_some(now), linger, self.queues.next_wake()].into_iter().flatten().min()
     }
 
     pub fn has_next(&self) -> bool {
-        self.schedule.has_next()
-            && self.past_backstop.is_empty()
-            && self.schedule.limits.allow_call_beside(self.in_calls)
+        self.queues.has_next()
+            && self.undecided.is_empty()
+            && self.queues.limits.allow_call_beside(self.in_calls)
     }
 
     /// A task whose attempt must start at once, and be reported to `finish`.
     pub fn next(&mut self, now: Now) -> Option<Pending> {
         while self.has_next() {
-            let pending = self.schedule.next(now.instant)?;
-            if pending.deadline_millis.is_some_and(|deadline| now.epoch_millis > deadline) {
-                self.events.push(Event::Unsent(pending, Unsent::PastDeadline));
-                continue;
-            }
-            match self.health.admit(&pending.task.queue, now.instant) {
-                Admission::Call => {
+            let (pending, refusal) = self.queues.next(now)?;
+            let why = match refusal {
+                _ if pending.is_past_deadline(now) => Unsent::PastDeadline,
+                Some(refusal) => Unsent::Refused(refusal),
+                None => {
                     self.in_calls += Amount::of(&pending.task);
                     return Some(pending);
                 }
-                Admission::AwaitProbe => {
-                    self.schedule.park(pending, now.instant + WAIT_FOR_PROBE, now.instant);
-                }
-                Admission::Refuse(refusal) => self.refuse_unasked(pending, refusal, now.instant),
-            }
+            };
+            self.events.push(Event::Unsent(pending, why));
         }
         None
     }
 
-    /// Settles or parks a task. One that stops the sender stays unsettled, so no flush passes it.
+    /// Settles or parks a task, and returns what its failure meant, if it had one. A task that
+    /// stops the sender stays unsettled, so no flush passes it.
     pub fn finish(
         &mut self,
-        pending: Pending,
+        mut pending: Pending,
         outcome: Result<(), Failure>,
         took: Duration,
-        now: Now,
-    ) -> Result<Verdict, Box<Stop>> {
+        Now { instant: now, .. }: Now,
+    ) -> Result<Option<Answer>, Box<Stop>> {
         self.in_calls -= Amount::of(&pending.task);
-        let verdict = self.follow(pending, outcome, took, now.instant)?;
-        if matches!(verdict, Verdict::Done | Verdict::Duplicate) {
-            for refused in take(&mut self.past_backstop) {
-                self.decide(refused, now.instant)?;
-            }
-        }
-        match self.past_backstop.first().filter(|_| self.in_calls.tasks == 0) {
-            Some(first) => {
-                Err(Stop::new(Why::Backstop(first.cause), &first.failure, &first.pending))
-            }
-            None => Ok(verdict),
-        }
-    }
-
-    fn follow(
-        &mut self,
-        pending: Pending,
-        outcome: Result<(), Failure>,
-        took: Duration,
-        now: Instant,
-    ) -> Result<Verdict, Box<Stop>> {
         let Err(failure) = outcome else {
-            self.exists(&pending, now);
+            self.queues.created(&pending.task.queue, now);
             self.latency = took;
             self.events.push(Event::Created(pending, took));
-            return Ok(Verdict::Done);
+            self.reconsider(now)?;
+            return Ok(None);
         };
         let context = Context {
             named: pending.task.named,
             sources: pending.task.sources(&self.settings.queues),
-            has_created: self.health.has_created(),
+            has_created: self.queues.breaker.tasks_created() > 0,
         };
-        let verdict = classify(&failure, context);
-        if verdict == Verdict::Duplicate {
-            self.duplicate(pending, now);
-            return Ok(verdict);
+        let answer = classify(&failure, context);
+        if answer != Answer::Duplicate {
+            self.events.push(Event::Failed(code_name(failure.code)));
         }
-        self.events.push(Event::Failed(code_name(failure.code)));
-        self.health.end_probe(&pending.task.queue);
-        match verdict {
-            Verdict::Refused(scope, cause) => self.refused(pending, failure, scope, cause, now)?,
-            _ => self.retry(pending, failure, verdict, now)?,
-        }
-        Ok(verdict)
+        self.queues.answered(&mut pending, answer, now);
+        self.reconsider(now)?;
+        self.carry_out_verdict(FailedCall { pending, failure, answer }, now)?;
+        Ok(Some(answer))
     }
 
-    fn exists(&mut self, pending: &Pending, now: Instant) {
-        let queue = &pending.task.queue;
-        self.backstop.created(queue);
-        self.schedule.succeeded(queue, now);
-        if self.health.created(queue) {
-            self.schedule.recovered(queue, now);
-            info!("Queue {} takes tasks again.", queue.name);
-        }
-    }
-
-    fn duplicate(&mut self, pending: Pending, now: Instant) {
-        self.exists(&pending, now);
-        if !replace(&mut self.logged_duplicate, true) {
-            info!(
-                "A task was de-duplicated, since its name is taken: {}. That is expected after a retry or a restart, \
-                 but a task id that is reused for new work drops that work. tasksDeduplicated counts further ones.",
-                pending.task.failed().identify()
-            );
-        }
-        self.events.push(Event::Duplicate(pending));
-    }
-
-    fn retry(
-        &mut self,
-        mut pending: Pending,
-        failure: Failure,
-        verdict: Verdict,
-        now: Instant,
-    ) -> Result<(), Box<Stop>> {
-        if let Verdict::Retry(Some(load)) = verdict {
-            self.schedule.overloaded(&pending.task.queue, load, now);
-        }
-        let (refused_token, recovery) =
-            (verdict == Verdict::RetryWithNewToken, &self.settings.recovery);
-        match pending.history.after_fault(
-            refused_token,
-            failure.retry_after,
-            recovery,
-            now,
-            &mut self.rng,
-        ) {
-            Ok(wait) => self.park(pending, &failure, now + wait, now),
-            Err(limit) => return Err(Stop::new(Why::Exhausted(limit), &failure, &pending)),
-        }
-        Ok(())
-    }
-
-    fn refused(
-        &mut self,
-        mut pending: Pending,
-        failure: Failure,
-        scope: Scope,
-        cause: Cause,
-        now: Instant,
-    ) -> Result<(), Box<Stop>> {
-        let queue = &pending.task.queue;
-        if scope == Scope::Queue {
-            self.health.refused(queue, cause, now);
-            if self.health.may_be_everywhere(queue) {
-                self.backstop.count_queue(queue, cause, pending.history.was_refused());
-            }
-        } else if (scope, cause) == (Scope::Row, Cause::Unknown) {
-            self.backstop.count_unknown();
-        }
-        let retry_at = now + pending.history.after_refusal(&self.settings.recovery, &mut self.rng);
-        self.decide(Refused { pending, failure, scope, cause, retry_at }, now)
-    }
-
-    fn decide(&mut self, refused: Refused, now: Instant) -> Result<(), Box<Stop>> {
-        let Refused { ref pending, scope, cause, retry_at, .. } = refused;
-        let (queue, recovery) = (pending.task.queue.clone(), self.settings.recovery);
-        let by_attempts = cause.is_missing_queue() && scope != Scope::Queue;
-        let grace_ends = match scope == Scope::Queue && cause.may_pass() {
-            true => self.health.refused(&queue, cause, now) + recovery.queue_grace,
-            false => now,
-        };
-        let tries_again =
-            now < grace_ends || (by_attempts && pending.history.may_miss_queue_again(&recovery));
-        // Many queues may be new at once, so their absence stops the job only before it costs a row.
-        let is_doubtful = scope == Scope::Queue || (scope, cause) == (Scope::Row, Cause::Unknown);
-        if is_doubtful && !(tries_again && cause.is_missing_queue()) && self.backstop.is_reached() {
-            self.past_backstop.push(refused);
+    fn reconsider(&mut self, now: Instant) -> Result<(), Box<Stop>> {
+        if self.undecided.is_empty() || (self.in_calls.tasks > 0 && self.queues.breaker.is_open()) {
             return Ok(());
         }
-        let Refused { pending, failure, .. } = refused;
-        if now < grace_ends {
-            self.schedule.overloaded(&queue, Load::Unwell, now);
-            self.park(pending, &failure, retry_at.min(grace_ends), now);
-        } else if tries_again {
-            self.park(pending, &failure, retry_at, now);
-        } else if scope == Scope::Sink {
-            return Err(Stop::new(Why::Refused(cause), &failure, &pending));
-        } else {
-            let refusal =
-                Arc::new(messages::refusal(scope, cause, &failure, &pending, &self.settings));
-            self.events.push(Event::Unsent(pending, Unsent::Refused(refusal.clone())));
-            if scope == Scope::Queue {
-                if self.health.give_up(&queue, refusal.clone()) && self.may_warn(now) {
-                    warn!(
-                        "Rows for queue {} are bad rows until it takes a task again. {}",
-                        queue.name, refusal.reason
-                    );
+        take(&mut self.undecided).into_iter().try_for_each(|call| self.carry_out_verdict(call, now))
+    }
+
+    fn carry_out_verdict(&mut self, call: FailedCall, now: Instant) -> Result<(), Box<Stop>> {
+        let queue = &call.pending.task.queue;
+        let situation = Situation {
+            now,
+            refusing_since: self.queues.refusing_since(queue),
+            breaker_is_open: self.queues.breaker.is_open(),
+            has_other_calls: self.in_calls.tasks > 0,
+        };
+        match verdict(&call, &situation, &self.settings.recovery, &mut self.rng) {
+            Verdict::Done => {
+                if !replace(&mut self.logged_duplicate, true) {
+                    info!("{}", messages::first_duplicate(&call.pending.task));
                 }
-                for waiting in self.schedule.take_all(&queue, now) {
-                    self.refuse_unasked(waiting, refusal.clone(), now);
-                }
+                self.events.push(Event::Duplicate(call.pending));
             }
+            Verdict::RetryAt(at) => {
+                if self.may_warn(now) {
+                    warn!("{}", messages::retrying(&call, self.queues.parked));
+                }
+                self.queues.park(call.pending, at, now);
+            }
+            Verdict::BadRow(scope, cause) => {
+                let refusal = messages::refusal(&call, scope, cause, &self.settings);
+                self.events.push(Event::Unsent(call.pending, Unsent::Refused(refusal)));
+            }
+            Verdict::GiveUpQueue { cause, probe_at } => {
+                let refusal = messages::refusal(&call, Scope::Queue, cause, &self.settings);
+                let given_up = GivenUp { refusal: refusal.clone(), probe_at, is_probing: false };
+                if self.queues.give_up(queue, given_up, now) && self.may_warn(now) {
+                    warn!("{}", messages::given_up(queue, &refusal));
+                }
+                self.events.push(Event::Unsent(call.pending, Unsent::Refused(refusal)));
+            }
+            Verdict::AwaitOtherCalls => self.undecided.push(call),
+            Verdict::FailJob(why) => return Err(Box::new(Stop { why, call })),
         }
         Ok(())
-    }
-
-    /// For a task of a queue that is given up. Past the backstop it gets a call after all, whose
-    /// refusal stops the job.
-    fn refuse_unasked(&mut self, pending: Pending, refusal: Arc<Refusal>, now: Instant) {
-        let queue = &pending.task.queue;
-        if self.health.may_be_everywhere(queue) {
-            self.backstop.count_queue(queue, refusal.cause, pending.history.was_refused());
-            if self.backstop.is_reached() {
-                self.health.doubt(queue);
-                return self.schedule.add(pending, now);
-            }
-        }
-        self.events.push(Event::Unsent(pending, Unsent::Refused(refusal)));
-    }
-
-    fn park(&mut self, pending: Pending, failure: &Failure, until: Instant, now: Instant) {
-        if self.may_warn(now) {
-            warn!(
-                "Retrying a task for queue {}, with {} others in backoff, after {}.",
-                pending.task.queue.name,
-                self.schedule.parked(),
-                failure.hiding(pending.task.failed().private_texts())
-            );
-        }
-        self.schedule.park(pending, until, now);
     }
 
     fn may_warn(&mut self, now: Instant) -> bool {
@@ -377,11 +229,11 @@ impl Engine {
     }
 
     fn measure(&mut self, connections: usize, now: Instant) {
-        self.gauges.parked = self.schedule.parked();
+        self.gauges.parked = self.queues.parked;
         self.gauges.connections = connections;
         if now >= self.next_measure {
             self.next_measure = now + MEASURE_EVERY;
-            let rate = self.schedule.total_rate(now);
+            let rate = self.queues.total_rate(now);
             let calls = rate.map(|rate| (rate * self.latency.as_secs_f64()).ceil() as usize);
             self.gauges.in_flight_limit =
                 calls.unwrap_or(usize::MAX).clamp(1, self.settings.max_tasks);
@@ -390,6 +242,6 @@ impl Engine {
 
     #[cfg(test)]
     pub fn queues_kept(&self) -> usize {
-        self.schedule.lines()
+        self.queues.records()
     }
 }

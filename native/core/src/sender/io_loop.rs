@@ -5,10 +5,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::FutureExt;
 
-use super::engine::{Engine, Now};
+use super::engine::Engine;
 use super::messages::Stop;
 use super::shared::Shared;
-use crate::policy::{Failure, Pending, Verdict};
+use crate::policy::{Answer, Failure, Now, Pending};
 use crate::settings::Settings;
 use crate::transport::{Attempt, Calls, Transport};
 
@@ -87,8 +87,8 @@ impl IoLoop {
 
     fn finish(&mut self, attempt: Attempt<Pending>, now: Now) -> Result<(), Box<Stop>> {
         let took = now.instant - attempt.started;
-        let verdict = self.engine.finish(attempt.kept, attempt.outcome, took, now)?;
-        if verdict == Verdict::RetryWithNewToken {
+        let answer = self.engine.finish(attempt.kept, attempt.outcome, took, now)?;
+        if answer == Some(Answer::TokenRefused) {
             self.transport.discard_token(attempt.token);
         }
         Ok(())

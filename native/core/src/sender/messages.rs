@@ -1,37 +1,24 @@
-//! Why a task is a bad row or the job fails, and what fixes it.
+//! What the log says, why a task is a bad row or the job fails, and what fixes it.
 
-use crate::policy::{Cause, Exhausted, Failure, Pending, Refusal, Scope};
+use std::sync::Arc;
+
+use crate::policy::{Cause, FailedCall, Refusal, Scope, Why};
 use crate::request::{FailedTask, Source, Task};
-use crate::settings::Settings;
+use crate::settings::{Queue, Settings};
 use crate::text::{self, quoted};
 use crate::wire::Field;
 
 /// The end of a task that no failure policy may discard.
 #[derive(Debug)]
 pub struct Stop {
-    why: Why,
-    /// Safe to log.
-    answer: String,
-    task: Task,
-    attempts: u32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Why {
-    Refused(Cause),
-    Backstop(Cause),
-    Exhausted(Exhausted),
+    pub why: Why,
+    pub call: FailedCall,
 }
 
 impl Stop {
-    pub fn new(why: Why, failure: &Failure, pending: &Pending) -> Box<Self> {
-        let (task, attempts) = (pending.task.clone(), pending.history.attempts());
-        let answer = failure.hiding(task.failed().private_texts());
-        Box::new(Self { why, answer, task, attempts })
-    }
-
     pub fn explain(&self, settings: &Settings, caller: &str) -> String {
-        let Self { answer, attempts, task, .. } = self;
+        let (task, attempts) = (&self.call.pending.task, self.call.pending.attempts.total());
+        let answer = self.call.safe_text();
         let (failed, name) = (task.failed(), |key| settings.names.option(key));
         let advice = Advice { task, failed: &failed, settings };
         let fix = match self.why {
@@ -39,21 +26,21 @@ impl Stop {
                 format!("The queue was not found ({attempts} attempts). {}", advice.on(cause))
             }
             Why::Refused(cause) => advice.on(cause),
-            Why::Backstop(cause) => format!(
-                "Such refusals came {} times with no task created, so they may be about every row, and no failure \
-                 policy applies. {} If they are the rows' own, raise {}, or set it to 0.",
+            Why::CircuitBreaker(cause) => format!(
+                "Such refusals came {} times with no task created, so they may be about every row: the circuit breaker \
+                 fails the job under every failure policy. {} If they are the rows' own, raise {}, or set it to 0.",
                 settings.recovery.max_consecutive_refusals.unwrap_or_default(),
                 advice.on(cause),
                 name("sink.recovery.max-consecutive-refusals"),
             ),
-            Why::Exhausted(Exhausted::Tokens) => format!(
+            Why::RefusedTokens => format!(
                 "New tokens were refused too ({attempts} attempts). Check that the key is still valid and the clock is right."
             ),
-            Why::Exhausted(Exhausted::Attempts) => format!(
+            Why::MaxAttempts => format!(
                 "Gave up after {attempts} attempts; raise {} to keep trying.",
                 name("sink.recovery.max-attempts")
             ),
-            Why::Exhausted(Exhausted::Time) => format!(
+            Why::Timeout => format!(
                 "Gave up after {} ({attempts} attempts); raise {} to keep trying.",
                 text::duration(settings.recovery.timeout),
                 name("sink.recovery.timeout")
@@ -67,16 +54,28 @@ impl Stop {
     }
 }
 
-pub fn refusal(
-    scope: Scope,
-    cause: Cause,
-    failure: &Failure,
-    pending: &Pending,
-    settings: &Settings,
-) -> Refusal {
-    let (task, failed) = (&pending.task, pending.task.failed());
-    let answer =
-        format!("Cloud Tasks refused the task with {}.", failure.hiding(failed.private_texts()));
+pub fn first_duplicate(task: &Task) -> String {
+    format!(
+        "A task was de-duplicated, since its name is taken: {}. That is expected after a retry or a restart, \
+         but a task id that is reused for new work drops that work. tasksDeduplicated counts further ones.",
+        task.failed().identify()
+    )
+}
+
+pub fn retrying(call: &FailedCall, others: usize) -> String {
+    let (queue, answer) = (&call.pending.task.queue.name, call.safe_text());
+    format!("Retrying a task for queue {queue}, with {others} others in backoff, after {answer}.")
+}
+
+pub fn given_up(queue: &Queue, refusal: &Refusal) -> String {
+    let (queue, reason) = (&queue.name, &refusal.reason);
+    format!("Rows for queue {queue} are bad rows until it takes a task again. {reason}")
+}
+
+pub fn refusal(call: &FailedCall, scope: Scope, cause: Cause, settings: &Settings) -> Arc<Refusal> {
+    let (task, failed) = (&call.pending.task, call.pending.task.failed());
+    let answer = call.failure.hiding(failed.private_texts());
+    let answer = format!("Cloud Tasks refused the task with {answer}.");
     let advice = || Advice { task, failed: &failed, settings }.on(cause);
     let (code, reason) = match (scope, cause) {
         (Scope::Row, _) | (_, Cause::Task) => ("refused", answer),
@@ -98,7 +97,7 @@ pub fn refusal(
         ),
         _ => ("bad-queue", format!("{answer} {}", advice())),
     };
-    Refusal { cause, code, reason }
+    Arc::new(Refusal { code, reason })
 }
 
 struct Advice<'a> {

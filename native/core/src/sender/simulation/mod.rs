@@ -13,10 +13,10 @@ use rand::SeedableRng;
 use rand::rngs::SmallRng;
 use tonic::Code;
 
-use super::engine::{Engine, Now};
+use super::engine::Engine;
 use super::shared::{Goal, Shared, Unsent};
 use crate::fixtures::{NOW_MILLIS, description, rows_supply};
-use crate::policy::{Failure, Origin, Pending};
+use crate::policy::{Failure, Now, Origin, Pending};
 use crate::request::{QueueChoice, Task};
 use crate::settings::{Queues, Settings};
 use crate::wire::Field;

@@ -26,7 +26,7 @@ fn assert_scopes(failure: &Failure, cause: Cause, [fixed, id, name, former]: [Sc
     {
         assert_eq!(
             classify(failure, context),
-            Verdict::Refused(scope, cause),
+            Answer::Refused(scope, cause),
             "{failure} {context:?}"
         );
     }
@@ -119,11 +119,11 @@ fn any_other_refusal_has_the_scope_of_whoever_gave_the_value() {
     let proven = Context { has_created: true, ..FIXED };
     assert_eq!(
         classify(&answer(InvalidArgument, bare), proven),
-        Verdict::Refused(Scope::Row, Cause::Unknown)
+        Answer::Refused(Scope::Row, Cause::Unknown)
     );
     assert_eq!(
         classify(&answer(NotFound, "Requested entity was not found."), context(Job, Row, None)),
-        Verdict::Refused(Scope::Queue, Cause::QueueMissing)
+        Answer::Refused(Scope::Queue, Cause::QueueMissing)
     );
 }
 
@@ -142,19 +142,19 @@ fn a_reason_in_the_details_counts_whatever_the_text() {
 #[test]
 fn load_and_faults_are_retried_and_a_taken_name_is_done() {
     let named = Context { named: true, ..FIXED };
-    for (code, text, context, verdict) in [
-        (AlreadyExists, "Requested entity already exists", named, Verdict::Duplicate),
-        (AlreadyExists, "A task with this name existed too recently", named, Verdict::Duplicate),
-        (AlreadyExists, "", FIXED, Verdict::Retry(None)),
-        (Unavailable, "", FIXED, Verdict::Retry(Some(Load::Unwell))),
-        (DeadlineExceeded, "", FIXED, Verdict::Retry(Some(Load::Unwell))),
-        (ResourceExhausted, "", FIXED, Verdict::Retry(Some(Load::OverQuota))),
-        (Internal, "", FIXED, Verdict::Retry(None)),
-        (Unknown, "", FIXED, Verdict::Retry(None)),
-        (Aborted, "", FIXED, Verdict::Retry(None)),
-        (Unauthenticated, "", FIXED, Verdict::RetryWithNewToken),
+    for (code, text, context, meaning) in [
+        (AlreadyExists, "Requested entity already exists", named, Answer::Duplicate),
+        (AlreadyExists, "A task with this name existed too recently", named, Answer::Duplicate),
+        (AlreadyExists, "", FIXED, Answer::Fault(None)),
+        (Unavailable, "", FIXED, Answer::Fault(Some(Load::Unwell))),
+        (DeadlineExceeded, "", FIXED, Answer::Fault(Some(Load::Unwell))),
+        (ResourceExhausted, "", FIXED, Answer::Fault(Some(Load::OverQuota))),
+        (Internal, "", FIXED, Answer::Fault(None)),
+        (Unknown, "", FIXED, Answer::Fault(None)),
+        (Aborted, "", FIXED, Answer::Fault(None)),
+        (Unauthenticated, "", FIXED, Answer::TokenRefused),
     ] {
-        assert_eq!(classify(&answer(code, text), context), verdict, "{code:?}");
+        assert_eq!(classify(&answer(code, text), context), meaning, "{code:?}");
     }
 }
 
@@ -162,14 +162,12 @@ fn load_and_faults_are_retried_and_a_taken_name_is_done() {
 fn nothing_but_the_service_can_end_a_row() {
     let context = Context { named: true, ..ROW_GAVE_NAME };
     for code in (0..=16).map(Code::from_i32) {
-        let verdict =
+        let meaning =
             |origin| classify(&Failure::new(origin, code, "Task size too large"), context);
-        assert_eq!(verdict(Origin::Network), Verdict::Retry(Some(Load::Unwell)));
+        assert_eq!(meaning(Origin::Network), Answer::Fault(Some(Load::Unwell)));
         assert!(matches!(
-            verdict(Origin::Http),
-            Verdict::Retry(_)
-                | Verdict::RetryWithNewToken
-                | Verdict::Refused(Scope::Sink, Cause::Proxy)
+            meaning(Origin::Http),
+            Answer::Fault(_) | Answer::TokenRefused | Answer::Refused(Scope::Sink, Cause::Proxy)
         ));
     }
 }

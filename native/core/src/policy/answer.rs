@@ -8,24 +8,22 @@ use super::{Failure, Load, Origin};
 use crate::request::{Source, Sources};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
-    Done,
+pub enum Answer {
+    /// The task exists already.
     Duplicate,
-    Retry(Option<Load>),
-    /// Retried a few times, and then fatal.
-    RetryWithNewToken,
+    /// It may pass, and says nothing against the task.
+    Fault(Option<Load>),
+    TokenRefused,
     Refused(Scope, Cause),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
-    /// The failure policy decides.
     Row,
-    /// A row that carries a setting which the job no longer has. The failure policy decides.
+    /// A row that carries a setting which the job no longer has.
     FormerSetting,
-    /// A queue that rows chose. After its grace, the failure policy decides.
+    /// A queue that rows chose.
     Queue,
-    /// The job fails under every policy.
     Sink,
 }
 
@@ -67,7 +65,7 @@ impl Cause {
     }
 }
 
-/// What the verdict depends on besides the answer.
+/// What an answer means depends on these too.
 #[derive(Clone, Copy, Debug)]
 pub struct Context {
     pub named: bool,
@@ -77,21 +75,21 @@ pub struct Context {
 }
 
 /// Takes the failure as it came, before anything in it is hidden.
-pub fn classify(failure: &Failure, context: Context) -> Verdict {
-    let refused = |cause| Verdict::Refused(scope(cause, context.sources), cause);
+pub fn classify(failure: &Failure, context: Context) -> Answer {
+    let refused = |cause| Answer::Refused(scope(cause, context.sources), cause);
     match (failure.origin, failure.code) {
         (Origin::Setup, _) => refused(Cause::Setup),
         (Origin::Network, _) | (_, Code::Unavailable | Code::DeadlineExceeded) => {
-            Verdict::Retry(Some(Load::Unwell))
+            Answer::Fault(Some(Load::Unwell))
         }
-        (_, Code::ResourceExhausted) => Verdict::Retry(Some(Load::OverQuota)),
-        (Origin::Service, Code::AlreadyExists) if context.named => Verdict::Duplicate,
+        (_, Code::ResourceExhausted) => Answer::Fault(Some(Load::OverQuota)),
+        (Origin::Service, Code::AlreadyExists) if context.named => Answer::Duplicate,
         (Origin::Http, Code::Internal) => refused(Cause::Proxy),
         (
             _,
             Code::Internal | Code::Unknown | Code::Aborted | Code::Cancelled | Code::AlreadyExists,
-        ) => Verdict::Retry(None),
-        (_, Code::Unauthenticated) => Verdict::RetryWithNewToken,
+        ) => Answer::Fault(None),
+        (_, Code::Unauthenticated) => Answer::TokenRefused,
         (Origin::Http, _) => refused(Cause::Proxy),
         (Origin::Service, _) => refused(cause(failure, context)),
     }
