@@ -1,6 +1,7 @@
 //! A writer, the engine and a made-up service, on a clock that jumps to the next event.
 
 mod faults;
+mod given_up;
 mod lane;
 mod load;
 mod scopes;
