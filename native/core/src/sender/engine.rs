@@ -174,6 +174,7 @@ impl Engine {
         Ok(Some(answer))
     }
 
+    /// Asks again for the verdicts that await other calls, once they can come out otherwise.
     fn reconsider(&mut self, now: Instant) -> Result<(), Box<Stop>> {
         if self.undecided.is_empty() || (self.in_calls.tasks > 0 && self.queues.breaker.is_open()) {
             return Ok(());
