@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Usage: install-windows-java.sh FOLDER MICROMAMBA WINE ZIG
 # Makes FOLDER a JAVA_HOME whose Java is conda-forge's for Windows, under Wine. Its bin/run runs any
-# other Windows program.
+# other Windows program. Both need a WINEPREFIX that bin/make-prefix has set up. That links to the
+# root folder, so none is kept in FOLDER.
 set -euo pipefail
 
 home=$1
@@ -11,7 +12,8 @@ mkdir "$home/bin"
 # The overrides keep Wine from offering to download .NET and a browser.
 cat > "$home/bin/run" <<END
 #!/bin/sh
-export WINEPREFIX="$home/wine" WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
+: "\${WINEPREFIX:?}"
+export WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
 exec "$3" "\$@"
 END
 cat > "$home/bin/java" <<END
@@ -26,9 +28,14 @@ for argument; do
 done
 exec "$home/bin/run" "$home/root/Library/lib/jvm/bin/java.exe" "\${arguments[@]}"
 END
-chmod +x "$home/bin/run" "$home/bin/java"
 # The first run sets Wine up.
+cat > "$home/bin/make-prefix" <<END
+#!/bin/sh -e
+mkdir -m 700 "\$WINEPREFIX"
 "$home/bin/java" -version
+cp "$home/bcryptprimitives.dll" "\$WINEPREFIX/drive_c/windows/system32"
+END
+chmod +x "$home"/bin/*
 
 # Rust takes its random numbers from a DLL of Windows 10 that Wine 8.0 lacks.
 cat > "$home/random.c" <<END
@@ -37,5 +44,4 @@ __declspec(dllexport) int ProcessPrng(void *buffer, unsigned long long length) {
     return SystemFunction036(buffer, length);
 }
 END
-"$4" cc -target x86_64-windows-gnu -shared "$home/random.c" -ladvapi32 \
-    -o "$home/wine/drive_c/windows/system32/bcryptprimitives.dll"
+"$4" cc -target x86_64-windows-gnu -shared "$home/random.c" -ladvapi32 -o "$home/bcryptprimitives.dll"
