@@ -9,6 +9,11 @@
         <property name="checks" value="MissingJavadocType"/>
         <property name="files" value="/src/test/"/>
     </module>
+    <module name="RegexpSingleline">
+        <property name="fileExtensions" value="gradle"/>
+        <property name="format" value="deleteDir|[fF]ollowSymlinks|\b[sS]ync\b|\bdelete\b.*[fF]ileTree"/>
+        <property name="message" value="This deletes through symbolic links. Give the folder itself to `delete`."/>
+    </module>
     <module name="TreeWalker">
         <module name="SuppressWarningsHolder"/>
         <module name="AvoidStarImport"/>
