@@ -1,12 +1,13 @@
 //! The control API and the OIDC keys, over HTTP and JSON.
 
 mod clock;
+mod form;
 mod tasks;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::StatusCode;
+use http::{HeaderMap, StatusCode, header};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -55,12 +56,13 @@ pub async fn respond(request: Request, emulator: Arc<Emulator>) -> Response {
             _ => Err(no_route(path)),
         }
     };
-    to_response(outcome.await)
+    to_response(&head.headers, outcome.await)
 }
 
 /// For the issuer's own port, which offers nothing but the keys.
 pub async fn respond_with_keys(request: Request, emulator: Arc<Emulator>) -> Response {
-    to_response(keys(&emulator.issuer, request.uri().path()).await)
+    let (head, _) = request.into_parts();
+    to_response(&head.headers, keys(&emulator.issuer, head.uri.path()).await)
 }
 
 async fn read(emulator: &Emulator, path: &str, query: &str) -> Result<Value, Status> {
@@ -138,7 +140,12 @@ fn no_route(path: &str) -> Status {
     Status::unimplemented(format!("There is no {} for this method.", quoted(path)))
 }
 
-fn to_response(outcome: Result<Value, Status>) -> Response {
+fn to_response(request: &HeaderMap, outcome: Result<Value, Status>) -> Response {
+    if let Ok(reply) = &outcome
+        && request.get(header::ACCEPT).is_some_and(|only| only == form::MEDIA_TYPE)
+    {
+        return server::response(StatusCode::OK, form::MEDIA_TYPE, form::encode(reply));
+    }
     let status = match outcome.as_ref().map_err(Status::code) {
         Ok(_) => StatusCode::OK,
         Err(Code::PermissionDenied) => StatusCode::FORBIDDEN,

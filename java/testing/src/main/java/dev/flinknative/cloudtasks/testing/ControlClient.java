@@ -27,7 +27,7 @@ final class ControlClient {
         this.base = base;
     }
 
-    Json get(String path) {
+    Reply get(String path) {
         return call(path, null);
     }
 
@@ -39,8 +39,8 @@ final class ControlClient {
         List<RecordedTask> tasks = new ArrayList<>();
         String token = "0";
         while (!token.isEmpty()) {
-            Json page = get("/tasks?pageToken=" + token + parameter("queue", queue));
-            page.objects("tasks").forEach(task -> tasks.add(new RecordedTask(task)));
+            Reply page = get("/tasks?pageToken=" + token + parameter("queue", queue));
+            page.list("tasks").forEach(task -> tasks.add(new RecordedTask(task)));
             token = page.string("nextPageToken");
         }
         return Collections.unmodifiableList(tasks);
@@ -55,7 +55,7 @@ final class ControlClient {
         return value == null ? "" : "&" + name + "=" + URLEncoder.encode(value.toString(), UTF_8);
     }
 
-    private Json call(String path, @Nullable String body) {
+    private Reply call(String path, @Nullable String body) {
         try {
             HttpURLConnection connection =
                     (HttpURLConnection) base.resolve(path).toURL().openConnection(Proxy.NO_PROXY);
@@ -63,6 +63,7 @@ final class ControlClient {
             connection.setReadTimeout(TIMEOUT_MILLIS);
             // A kept connection would leave the JDK's keep-alive thread behind.
             connection.setRequestProperty("Connection", "close");
+            connection.setRequestProperty("Accept", Reply.MEDIA_TYPE);
             if (body != null) {
                 connection.setDoOutput(true);
                 connection.setRequestProperty("Content-Type", "application/json");
@@ -74,7 +75,14 @@ final class ControlClient {
                 throw new IllegalArgumentException(
                         "The emulator refused " + path + ": " + read(connection.getErrorStream()));
             }
-            return Json.parse(read(connection.getInputStream()));
+            String reply = read(connection.getInputStream());
+            if (!Reply.MEDIA_TYPE.equals(connection.getContentType())) {
+                throw new IllegalStateException(
+                        "The emulator's program is older than this jar: it answered in "
+                                + connection.getContentType()
+                                + ". Give program() one of the same release.");
+            }
+            return Reply.decode(reply);
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot reach the emulator at " + base, e);
         }

@@ -2,10 +2,10 @@ package dev.flinknative.cloudtasks.testing;
 
 /** The emulator's counters at one moment, since its start or last reset. */
 public final class EmulatorStats {
-    private final Json json;
+    private final Reply reply;
 
-    EmulatorStats(Json json) {
-        this.json = json;
+    EmulatorStats(Reply reply) {
+        this.reply = reply;
     }
 
     /** Returns how many CreateTask calls arrived, answered or not. */
@@ -15,7 +15,7 @@ public final class EmulatorStats {
 
     /** Returns how many CreateTask calls ended so; CANCELLED counts those that got no answer. */
     public int createTaskCalls(StatusCode status) {
-        return json.object("outcomes").object("CreateTask").count(status.name());
+        return reply.count("outcomes.CreateTask." + status.name());
     }
 
     /** Returns how many GetQueue calls arrived, v2 and v2beta3 together. */
@@ -25,26 +25,26 @@ public final class EmulatorStats {
 
     /** Returns how many calls of a method, such as {@code "DeleteTask"}, arrived. */
     public int calls(String method) {
-        return json.object("calls").count(method);
+        return reply.count("calls." + method);
     }
 
     /** Returns how many calls are being held now. */
     public int heldReplies() {
-        return json.count("heldReplies");
+        return reply.count("heldReplies");
     }
 
     /** Returns how many gRPC connections are open now. */
     public int openConnections() {
-        return json.count("openConnections");
+        return reply.count("openConnections");
     }
 
     /** Returns how many gRPC connections were accepted. */
     public int totalConnections() {
-        return json.count("totalConnections");
+        return reply.count("totalConnections");
     }
 
     @Override
     public String toString() {
-        return json.toString();
+        return reply.toString();
     }
 }

@@ -26,15 +26,15 @@ public final class RecordedTask {
         DELETED
     }
 
-    private final Json json;
+    private final Reply reply;
 
-    RecordedTask(Json json) {
-        this.json = json;
+    RecordedTask(Reply reply) {
+        this.reply = reply;
     }
 
     /** Returns the full name, {@code projects/P/locations/L/queues/Q/tasks/T}. */
     public String name() {
-        return json.string("name");
+        return reply.string("name");
     }
 
     /** Returns the last segment of the name. */
@@ -44,12 +44,12 @@ public final class RecordedTask {
 
     /** Returns whether the caller chose the name. */
     public boolean named() {
-        return json.flag("named");
+        return reply.flag("named");
     }
 
     /** Returns the queue's full name. */
     public String queue() {
-        return json.string("queue");
+        return reply.string("queue");
     }
 
     public String queueId() {
@@ -57,45 +57,45 @@ public final class RecordedTask {
     }
 
     public State state() {
-        return State.valueOf(json.string("state"));
+        return State.valueOf(reply.string("state"));
     }
 
     /** Returns why the emulator will not deliver this task, once it has been due. */
     public String undeliveredReason() {
-        return json.string("undeliveredReason");
+        return reply.string("undeliveredReason");
     }
 
     public String method() {
-        return json.string("method");
+        return reply.string("method");
     }
 
     /** Returns the URL of an HTTP task. */
     public String url() {
-        return json.string("url");
+        return reply.string("url");
     }
 
     /** Returns the path and query of an App Engine task. */
     public String relativeUri() {
-        return json.string("relativeUri");
+        return reply.string("relativeUri");
     }
 
     public String appEngineService() {
-        return json.object("appEngineRouting").string("service");
+        return reply.string("appEngineRouting.service");
     }
 
     public String appEngineVersion() {
-        return json.object("appEngineRouting").string("version");
+        return reply.string("appEngineRouting.version");
     }
 
     public String appEngineInstance() {
-        return json.object("appEngineRouting").string("instance");
+        return reply.string("appEngineRouting.instance");
     }
 
     /**
      * Returns the caller's headers, letter case kept, and those that the service adds on storing.
      */
     public Map<String, String> headers() {
-        return json.object("headers").strings();
+        return reply.map("headers");
     }
 
     /** Returns a header's value, whatever the letter case of its name. */
@@ -107,7 +107,7 @@ public final class RecordedTask {
     }
 
     public byte[] body() {
-        return Base64.getDecoder().decode(json.string("bodyBase64"));
+        return Base64.getDecoder().decode(reply.string("bodyBase64"));
     }
 
     /** Returns the body, read as UTF-8. */
@@ -116,44 +116,44 @@ public final class RecordedTask {
     }
 
     public String oidcServiceAccountEmail() {
-        return json.object("oidcToken").string("serviceAccountEmail");
+        return reply.string("oidcToken.serviceAccountEmail");
     }
 
     /** Returns the audience as given; when it is empty, the token's audience is the URL. */
     public String oidcAudience() {
-        return json.object("oidcToken").string("audience");
+        return reply.string("oidcToken.audience");
     }
 
     public String oauthServiceAccountEmail() {
-        return json.object("oauthToken").string("serviceAccountEmail");
+        return reply.string("oauthToken.serviceAccountEmail");
     }
 
     /** Returns the scope as given. */
     public String oauthScope() {
-        return json.object("oauthToken").string("scope");
+        return reply.string("oauthToken.scope");
     }
 
     public Instant createTime() {
-        return Instant.parse(json.string("createTime"));
+        return Instant.parse(reply.string("createTime"));
     }
 
     /** Returns when the task was first due: the creation time if none or a past one was given. */
     public Instant scheduleTime() {
-        return Instant.parse(json.string("scheduleTime"));
+        return Instant.parse(reply.string("scheduleTime"));
     }
 
     /** Returns the schedule time exactly as the caller sent it, even a past one. */
     public Optional<Instant> requestedScheduleTime() {
-        return json.optionalString("requestedScheduleTime").map(Instant::parse);
+        return reply.optionalString("requestedScheduleTime").map(Instant::parse);
     }
 
     public Duration dispatchDeadline() {
-        return Duration.ofMillis(json.count("dispatchDeadlineMillis"));
+        return Duration.ofMillis(reply.count("dispatchDeadlineMillis"));
     }
 
     /** Returns the attempts that have ended, oldest first; at most the last 100. */
     public List<Attempt> attempts() {
-        return json.objects("attempts").stream().map(Attempt::new).collect(Collectors.toList());
+        return reply.list("attempts").stream().map(Attempt::new).collect(Collectors.toList());
     }
 
     @Override
@@ -167,38 +167,38 @@ public final class RecordedTask {
 
     /** One delivery of a task to its handler. */
     public static final class Attempt {
-        private final Json json;
+        private final Reply reply;
 
-        private Attempt(Json json) {
-            this.json = json;
+        private Attempt(Reply reply) {
+            this.reply = reply;
         }
 
         public Instant scheduleTime() {
-            return Instant.parse(json.string("scheduleTime"));
+            return Instant.parse(reply.string("scheduleTime"));
         }
 
         public Instant dispatchTime() {
-            return Instant.parse(json.string("dispatchTime"));
+            return Instant.parse(reply.string("dispatchTime"));
         }
 
         public Instant endTime() {
-            return Instant.parse(json.string("endTime"));
+            return Instant.parse(reply.string("endTime"));
         }
 
         /** Returns the handler's HTTP status, if it answered. */
         public OptionalInt httpStatus() {
-            int status = json.count("httpStatus");
+            int status = reply.count("httpStatus");
             return status == 0 ? OptionalInt.empty() : OptionalInt.of(status);
         }
 
         /** Returns why there was no answer. */
         public String error() {
-            return json.string("error");
+            return reply.string("error");
         }
 
         @Override
         public String toString() {
-            return json.toString();
+            return reply.toString();
         }
     }
 }

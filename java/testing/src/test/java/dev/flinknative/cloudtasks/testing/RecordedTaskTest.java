@@ -11,14 +11,17 @@ import com.google.protobuf.Timestamp;
 
 import org.junit.jupiter.api.Test;
 
+import java.io.IOException;
+import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.IntStream;
 
 class RecordedTaskTest extends Conformance {
     @Test
     void anHttpTaskIsListedWithAllItsFields() {
         byte[] body = {0, -1, 10};
-        String value = "\"quoted\" \\ \t";
+        String value = "\"quoted\" \\ \t a=b&c+d %41";
         Timestamp due = in(Duration.ofDays(1));
         OidcToken token =
                 OidcToken.newBuilder().setServiceAccountEmail(ACCOUNT).setAudience("aud").build();
@@ -28,7 +31,7 @@ class RecordedTaskTest extends Conformance {
                                 to.setHttpMethod(HttpMethod.PUT)
                                         .setUrl(handler.url("/żółw🐢"))
                                         .setBody(ByteString.copyFrom(body))
-                                        .putHeaders("X-Own", value)
+                                        .putHeaders("X.Own&1", value)
                                         .setOidcToken(token))
                         .setName(PAUSED + "/tasks/a")
                         .setScheduleTime(due)
@@ -40,7 +43,7 @@ class RecordedTaskTest extends Conformance {
                 .containsExactly("a", PAUSED, "paused", "PUT", handler.url("/żółw🐢"));
         assertThat(task.named()).isTrue();
         assertThat(task.body()).isEqualTo(body);
-        assertThat(task.header("x-own")).contains(value);
+        assertThat(task.header("x.own&1")).contains(value);
         assertThat(
                         List.of(
                                 task.oidcServiceAccountEmail(),
@@ -49,6 +52,21 @@ class RecordedTaskTest extends Conformance {
                 .containsExactly(ACCOUNT, "aud", "");
         assertThat(task.scheduleTime()).isEqualTo(instant(due)).isAfter(task.createTime());
         assertThat(task.dispatchDeadline()).isEqualTo(Duration.ofSeconds(20));
+    }
+
+    @Test
+    void moreTasksThanOneDigitCountsAreListedInOrder() {
+        List<String> ids = IntStream.range(0, 12).mapToObj(n -> "task-" + n).toList();
+        ids.forEach(id -> create(PAUSED, task().setName(PAUSED + "/tasks/" + id)));
+
+        assertThat(EMULATOR.tasks()).map(RecordedTask::id).isEqualTo(ids);
+    }
+
+    @Test
+    void aClientThatAsksForNoFormGetsJson() throws IOException {
+        try (InputStream reply = EMULATOR.controlUrl().resolve("/tasks").toURL().openStream()) {
+            assertThat(reply).hasContent("{\"tasks\":[]}");
+        }
     }
 
     @Test
