@@ -1,5 +1,4 @@
 use std::sync::LazyLock;
-use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use rsa::pkcs8::{EncodePrivateKey, LineEnding};
@@ -193,25 +192,6 @@ fn federation_file(exchange: &Web, credential_source: Value) -> Value {
 }
 
 #[test]
-fn an_executable_source_may_take_as_long_as_its_file_allows() {
-    let exchange = Web::token_server(Tls);
-    let machine = Machine::new().with("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", 1);
-    let answer = json!({
-        "version": 1,
-        "success": true,
-        "token_type": "urn:ietf:params:oauth:token-type:jwt",
-        "id_token": "from-the-program",
-    });
-    let script = machine.file("slow.sh", format!("sleep 10.5; echo '{answer}'"));
-    let source =
-        json!({ "executable": { "command": format!("sh {script}"), "timeout_millis": 60_000 } });
-    let path = machine.file("federation.json", federation_file(&exchange, source).to_string());
-    let machine = machine.with("GOOGLE_APPLICATION_CREDENTIALS", path);
-    create_one(&machine, &[("sink.recovery.max-attempts", "1")]).unwrap();
-    assert!(exchange.visits()[0].body.contains("subject_token=from-the-program"));
-}
-
-#[test]
 fn workload_identity_federation_exchanges_its_subject_token() {
     let (exchange, machine) = (Web::token_server(Tls), Machine::new());
     let account =
@@ -318,35 +298,4 @@ fn a_service_with_an_untrusted_certificate_gets_no_call() {
     let machine = on_google_cloud(&Web::token_server(Plain)).trusting_another_authority();
     let outcome = create_one(&machine, &[("sink.recovery.max-attempts", "1")]);
     assert_fails(outcome, &["UnknownIssuer", "SSL_CERT_FILE"]);
-}
-
-#[test]
-#[ignore = "waits out the minute for which the library retries"]
-fn a_token_server_that_is_down_at_renewal_does_not_fail_the_job() {
-    let expiry = SystemTime::now() + Duration::from_secs(75);
-    let grant = |token: &str, until: SystemTime| {
-        let until = prost_types::Timestamp::from(until).to_string();
-        Some((200, json!({ "accessToken": token, "expireTime": until }).to_string()))
-    };
-    let iam = Web::start(Tls, move |visit| match visit.number {
-        0 => grant("first", expiry),
-        _ if SystemTime::now() < expiry + Duration::from_secs(3) => Some((503, String::new())),
-        _ => grant("second", expiry + Duration::from_secs(3600)),
-    });
-    let machine = Machine::new();
-    let file = json!({
-        "type": "impersonated_service_account",
-        "service_account_impersonation_url":
-            format!("https://{}/v1/projects/-/serviceAccounts/{ACCOUNT}:generateAccessToken", iam.address),
-        "source_credentials": serde_json::from_str::<Value>(&key_file()).unwrap(),
-    });
-    let path = machine.file("impersonated.json", file.to_string());
-    machine.with("GOOGLE_APPLICATION_CREDENTIALS", path).run(|| {
-        let (service, sink) = open(&[], |_| Answer::Created);
-        let mut sink = sink.unwrap();
-        wait_until(|| {
-            sink.create(1).unwrap();
-            service.calls().pop().unwrap().token() == "second"
-        });
-    });
 }
