@@ -303,3 +303,6 @@ pub struct BadRow {
     #[prost(string, tag = "5")]
     pub code: String,
 }
+
+#[cfg(test)]
+mod tests;
