@@ -4,40 +4,14 @@
 
 use std::io::{Read, Write};
 
-use bytes::Bytes;
 use lz4_flex::frame::{FrameDecoder, FrameEncoder};
 use prost::Message;
+
+include!(concat!(env!("OUT_DIR"), "/envelope.rs"));
 
 const VERSION: u8 = 1;
 /// Large enough that the heap's overhead is small, and below what G1 treats as humongous.
 const FULL_BYTES: usize = 256 * 1024;
-
-#[derive(Message)]
-struct Envelope {
-    #[prost(message, repeated, tag = "1")]
-    tasks: Vec<StoredTask>,
-}
-
-#[derive(Clone, PartialEq, Message)]
-pub struct StoredTask {
-    /// A v2 `CreateTaskRequest` without secret headers. That of a staged task has a name.
-    #[prost(bytes = "bytes", tag = "1")]
-    pub request: Bytes,
-    #[prost(int64, tag = "2")]
-    pub taken_at_millis: i64,
-    /// No attempt at a staged task starts after this.
-    #[prost(int64, tag = "3")]
-    pub deadline_millis: i64,
-    #[prost(bool, tag = "4")]
-    pub row_chose_queue: bool,
-    /// Whether the row gave the queue's project and location too.
-    #[prost(bool, tag = "5")]
-    pub row_gave_full_name: bool,
-    #[prost(bytes = "vec", optional, tag = "6")]
-    pub task_id: Option<Vec<u8>>,
-    #[prost(bytes = "vec", optional, tag = "7")]
-    pub key: Option<Vec<u8>>,
-}
 
 /// An envelope that is being filled.
 #[derive(Default)]
@@ -99,6 +73,7 @@ pub fn damaged(why: impl std::fmt::Display) -> String {
 
 #[cfg(test)]
 mod tests {
+    use bytes::Bytes;
     use proptest::prelude::*;
 
     use super::*;
