@@ -4,5 +4,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         println!("cargo::rerun-if-changed={file}");
     }
     let schema = protox::compile(files, ["../../schema"])?;
-    Ok(prost_build::Config::new().bytes([".envelope.StoredTask.request"]).compile_fds(schema)?)
+    prost_build::Config::new()
+        .bytes([".envelope.StoredTask.request"])
+        .field_attribute(".wire.Description.panic_in", "#[cfg(debug_assertions)]")
+        .compile_fds(schema)?;
+    Ok(())
 }

@@ -7,7 +7,7 @@ use crate::request::{Checker, Fixed, Task};
 use crate::settings::{Queues, Settings};
 use crate::transport::Secrets;
 use crate::wire::envelope::{self, StoredTask};
-use crate::wire::{Description, PanicIn, decode};
+use crate::wire::{Description, decode};
 
 pub struct Sink {
     pub settings: Arc<Settings>,
@@ -21,7 +21,8 @@ impl Sink {
     pub fn open(description: &[u8]) -> Result<Self, Error> {
         let description: Description = decode(description)?;
         let (settings, fixed) = super::plan::check(&description)?;
-        assert!(settings.panic_in != PanicIn::TaskThread, "a test asked for it");
+        #[cfg(debug_assertions)]
+        assert!(settings.panic_in != crate::wire::PanicIn::TaskThread, "a test asked for it");
         Ok(Self {
             secrets: Secrets::read(&settings).map_err(Error::Failed)?,
             settings: Arc::new(settings),

@@ -23,7 +23,7 @@ use crate::logs::Logs;
 use crate::request::Task;
 use crate::settings::Settings;
 use crate::transport::{Secrets, Transport};
-use crate::wire::{PanicIn, Report};
+use crate::wire::Report;
 
 /// Only a name look-up or a file read can take this long to stop, and it is then left behind.
 const SHUTDOWN_TIMEOUT: Duration = Duration::from_millis(500);
@@ -62,7 +62,11 @@ impl Sender {
             move || {
                 let _logging = logs.enter();
                 let io_loop = async {
-                    assert!(settings.panic_in != PanicIn::IoThread, "a test asked for it");
+                    #[cfg(debug_assertions)]
+                    assert!(
+                        settings.panic_in != crate::wire::PanicIn::IoThread,
+                        "a test asked for it"
+                    );
                     io_loop::run(settings, shared.clone(), transport).await;
                 };
                 if let Err(panic) = catch_unwind(AssertUnwindSafe(|| runtime.block_on(io_loop))) {

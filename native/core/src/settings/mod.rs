@@ -24,7 +24,7 @@ pub use staged::{DEFAULT_RETENTION, ExpiryPolicy, Staged};
 pub use syntax::{ALL_BUT_UNRESERVED, check_account, check_header_name};
 
 use crate::Error;
-use crate::wire::{Description, Detail, Field, Job, PanicIn};
+use crate::wire::{Description, Detail, Field, Job};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(20);
 /// Longer than any sensible setting, and short enough that adding it to a time cannot overflow.
@@ -58,7 +58,8 @@ pub struct Settings {
     pub shared_task_names: bool,
     /// Set under exactly-once.
     pub staged: Option<Staged>,
-    pub panic_in: PanicIn,
+    #[cfg(debug_assertions)]
+    pub panic_in: crate::wire::PanicIn,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -98,6 +99,7 @@ impl Settings {
             state_name: options.get("sink.schedule.state-name"),
             shared_task_names: options.get("sink.schedule.shared-task-names"),
             staged: Staged::parse(options, checkpoints.longest_interval)?,
+            #[cfg(debug_assertions)]
             panic_in: description.panic_in(),
         })
     }
