@@ -110,6 +110,10 @@ export! {
         write(env, &CHECKERS.with(handle, |checker| checker.check(&record, body))??.encode_to_vec())
     }
 
+    fn scheduleMicros(env, bytes: JByteArray, offset: jint, length: jint) -> jlong {
+        roles::schedule_micros(read_range(env, &bytes, offset, length)?)
+    }
+
     fn close(_env, handle: jlong) -> () {
         WRITERS.close(handle);
         COMMITTERS.close(handle);

@@ -18,8 +18,8 @@ pub const CEILING: usize = 4;
 const BURST: f64 = 0.25;
 /// What the whole sink counts on until it has seen a commit.
 const ASSUMED_TASKS_PER_SECOND: f64 = 100.0;
-/// The same for a writer that will never see one: what a queue is advised to start with.
-const BLIND_TASKS_PER_SECOND: f64 = 500.0;
+/// What Google advises a queue to start with. A writer that will never see a commit counts on it.
+pub const ADVISED_TASKS_PER_SECOND: f64 = 500.0;
 const LEAST_CAPACITY: f64 = 10.0;
 /// The fewest records that a writer past its limits takes in one checkpoint timeout.
 const LEAST_TRICKLE: f64 = 32.0;
@@ -76,7 +76,7 @@ impl Allowance {
             max: Amount { tasks: staged.max_tasks, bytes: staged.max_bytes },
             tasks_per_queue: settings.rate_limit.map(|rate| rate * interval.min(timeout / 3.0)),
             capacity: share(ASSUMED_TASKS_PER_SECOND),
-            blind_capacity: share(BLIND_TASKS_PER_SECOND),
+            blind_capacity: share(ADVISED_TASKS_PER_SECOND),
             capacity_is_tight: false,
             open: Batch::default(),
             per_queue: HashMap::new(),

@@ -14,7 +14,7 @@ mod queue;
 mod queues;
 mod verdict;
 
-pub use allowance::{Allowance, CEILING};
+pub use allowance::{ADVISED_TASKS_PER_SECOND, Allowance, CEILING};
 pub use answer::{Answer, Cause, Context, Scope, classify};
 use breaker::CircuitBreaker;
 use capacity::Limits;

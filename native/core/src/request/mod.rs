@@ -33,3 +33,4 @@ pub use signature::{SinkKey, sign, unsigned_body};
 #[cfg(test)]
 pub use task::QueueChoice;
 pub use task::{Source, Sources, Task};
+pub use timing::{MAX_SCHEDULE_AHEAD, due_micros};

@@ -12,7 +12,7 @@ use crate::settings::{Names, Options};
 use crate::text;
 use crate::wire::{Field, TaskRecord};
 
-const MAX_SCHEDULE_AHEAD: Duration = Duration::from_secs(720 * 3600);
+pub const MAX_SCHEDULE_AHEAD: Duration = Duration::from_secs(720 * 3600);
 
 /// What the service fills in on a default queue.
 const DEFAULT_BACKOFF_MILLIS: (i64, i64) = (100, 3_600_000);
@@ -155,6 +155,12 @@ fn unless_zero(count: i32) -> Option<i64> {
 pub fn schedule_micros(record: &TaskRecord) -> Option<i128> {
     let seconds = record.schedule_seconds?;
     Some(i128::from(seconds) * 1_000_000 + i128::from(record.schedule_nanos / 1000))
+}
+
+/// The same for Java's clocks: 0 without a time, and bounded, so that no sum with it overflows.
+pub fn due_micros(record: &TaskRecord) -> i64 {
+    const BOUND: i128 = 1 << 60;
+    schedule_micros(record).unwrap_or(0).clamp(-BOUND, BOUND) as i64
 }
 
 /// Any past time means now, so one before 1970 can be sent as 1970.

@@ -1,11 +1,12 @@
 //! Checks a row as it comes to be held, so that a bad one meets the failure policy at once and
 //! replaces no good one.
 
+use bytes::Bytes;
 use prost::Message;
 
 use super::sink::Sink;
 use crate::Error;
-use crate::request::{Body, Checker};
+use crate::request::{Body, Checker, due_micros};
 use crate::wire::{Checked, decode};
 
 pub struct CheckRole(Checker);
@@ -18,7 +19,13 @@ impl CheckRole {
     pub fn check(&mut self, record: &[u8], body: Option<&dyn Body>) -> Result<Checked, Error> {
         let outcome = self.0.hold(&decode(record)?, body);
         let bad = outcome.is_err();
-        let record = outcome.unwrap_or_else(|bad_row| *bad_row).encode_to_vec();
-        Ok(Checked { record, bad, warnings: self.0.take_warnings() })
+        let record = outcome.unwrap_or_else(|bad_row| *bad_row);
+        let (schedule_micros, warnings) = (due_micros(&record), self.0.take_warnings());
+        Ok(Checked { record: record.encode_to_vec(), bad, warnings, schedule_micros })
     }
+}
+
+/// The schedule time of a record that was checked, in this release or an earlier one.
+pub fn schedule_micros(record: Vec<u8>) -> Result<i64, Error> {
+    Ok(due_micros(&decode(Bytes::from(record))?))
 }

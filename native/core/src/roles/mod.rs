@@ -11,7 +11,7 @@ mod sink;
 mod stage;
 mod writer;
 
-pub use check::CheckRole;
+pub use check::{CheckRole, schedule_micros};
 pub use commit::CommitRole;
 pub use plan::plan;
 pub use writer::Writer;

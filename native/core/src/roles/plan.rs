@@ -3,16 +3,24 @@
 mod job;
 
 use crate::Error;
-use crate::request::Fixed;
+use crate::policy::ADVISED_TASKS_PER_SECOND;
+use crate::request::{Fixed, MAX_SCHEDULE_AHEAD};
 use crate::settings::Settings;
-use crate::wire::{Description, Field, Report, decode};
+use crate::wire::{Description, Field, Planned, decode};
 
-/// The report holds the warnings about the job, where the description has one.
-pub fn plan(description: &[u8]) -> Result<Report, Error> {
+pub fn plan(description: &[u8]) -> Result<Planned, Error> {
     let description: Description = decode(description)?;
     let (settings, _) = check(&description)?;
-    let warnings = description.job.map(|job| job::warnings(&job, &settings)).unwrap_or_default();
-    Ok(Report { warnings, ..Default::default() })
+    let queue = settings.queues.queue.as_ref();
+    let rate_limit = settings.rate_limit.map(|share| share * settings.parallelism as f64);
+    Ok(Planned {
+        warnings: description.job.map(|job| job::warnings(&job, &settings)).unwrap_or_default(),
+        project: queue.map(|queue| queue.project().into()),
+        location: queue.map(|queue| queue.location().into()),
+        queue_id: queue.map(|queue| queue.id().into()),
+        horizon_millis: MAX_SCHEDULE_AHEAD.as_millis() as i64,
+        nanos_per_task: (1e9 / rate_limit.unwrap_or(ADVISED_TASKS_PER_SECOND)) as i64,
+    })
 }
 
 pub fn check(description: &Description) -> Result<(Settings, Fixed), Error> {

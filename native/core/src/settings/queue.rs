@@ -39,6 +39,10 @@ impl Queue {
         self.name.split('/').nth(3).unwrap_or_default()
     }
 
+    pub fn id(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
     /// One of so many slots, always the same for this queue.
     pub fn slot(&self, slots: usize) -> usize {
         self.hash as usize % slots

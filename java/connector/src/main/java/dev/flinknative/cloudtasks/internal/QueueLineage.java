@@ -1,10 +1,11 @@
 package dev.flinknative.cloudtasks.internal;
 
-import dev.flinknative.cloudtasks.internal.bridge.Options;
+import dev.flinknative.cloudtasks.internal.bridge.Planned;
 
 import org.apache.flink.streaming.api.lineage.LineageDataset;
 import org.apache.flink.streaming.api.lineage.LineageDatasetFacet;
 import org.apache.flink.streaming.api.lineage.LineageVertex;
+import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 import java.util.Map;
@@ -16,31 +17,21 @@ final class QueueLineage implements LineageDataset {
     private final String namespace;
     private final String name;
 
-    private QueueLineage(String project, String location, String queue) {
-        namespace = "cloudtasks://" + project.strip() + "/" + location.strip();
-        name = queue.strip();
+    private QueueLineage(String namespace, String name) {
+        this.namespace = namespace;
+        this.name = name;
     }
 
     /** The sink's own queue. Those that rows choose are unknown when a job is submitted. */
-    static LineageVertex of(Options options) {
-        List<LineageDataset> datasets = datasets(options);
+    static LineageVertex of(@Nullable Planned sink) {
+        List<LineageDataset> datasets =
+                sink == null || sink.queueId == null
+                        ? List.of()
+                        : List.of(
+                                new QueueLineage(
+                                        "cloudtasks://" + sink.project + "/" + sink.location,
+                                        sink.queueId));
         return () -> datasets;
-    }
-
-    private static List<LineageDataset> datasets(Options options) {
-        String project = options.text("project");
-        String location = options.text("location");
-        String queue = options.text("queue");
-        if (queue == null) {
-            return List.of();
-        }
-        String[] parts = queue.split("/", -1);
-        if (parts.length == 6) {
-            return List.of(new QueueLineage(parts[1], parts[3], parts[5]));
-        }
-        return project == null || location == null
-                ? List.of()
-                : List.of(new QueueLineage(project, location, queue));
     }
 
     @Override

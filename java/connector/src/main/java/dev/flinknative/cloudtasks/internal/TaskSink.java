@@ -75,6 +75,6 @@ abstract class TaskSink<T>
 
     @Override
     public LineageVertex getLineageVertex() {
-        return QueueLineage.of(spec.options);
+        return QueueLineage.of(spec.planned);
     }
 }

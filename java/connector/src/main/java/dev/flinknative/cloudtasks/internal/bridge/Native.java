@@ -48,5 +48,7 @@ final class Native {
     static native byte[] check(long handle, byte[] record, int length, byte @Nullable [] body)
             throws IOException;
 
+    static native long scheduleMicros(byte[] bytes, int offset, int length) throws IOException;
+
     static native void close(long handle) throws IOException;
 }

@@ -2,6 +2,7 @@ package dev.flinknative.cloudtasks.internal.bridge;
 
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /** Rust's check role, for a row that is to be held. */
 public final class NativeChecker implements Closeable {
@@ -17,6 +18,13 @@ public final class NativeChecker implements Closeable {
         RecordFields.writeAllButBody(record, scratch);
         return Checked.fromBytes(
                 Native.check(handle, scratch.buffer(), scratch.length(), record.body));
+    }
+
+    /** Reads {@link Checked#scheduleMicros} out of a {@link Checked#record}. */
+    public static long scheduleMicros(ByteBuffer record) throws IOException {
+        NativeLibrary.load();
+        return Native.scheduleMicros(
+                record.array(), record.arrayOffset() + record.position(), record.remaining());
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.flinknative.cloudtasks.internal.bridge;
 
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -13,21 +14,29 @@ public final class Plan {
     private Plan() {}
 
     /**
-     * Logs the warnings: about the job where the description has one, and else about the sink.
+     * Logs the warnings. Returns null if this machine cannot load the library.
      *
      * @throws IllegalArgumentException for a mistake
      */
-    public static void check(Description description) {
+    public static @Nullable Planned check(Description description) {
         try {
             NativeLibrary.load();
         } catch (IOException e) {
             LOG.warn("The sink's settings will be checked when its writer opens. {}", e.toString());
-            return;
+            return null;
         }
         try {
-            Report.fromBytes(Native.plan(description.toBytes())).warnings.forEach(LOG::warn);
+            Planned planned = of(description);
+            planned.warnings.forEach(LOG::warn);
+            return planned;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** For a TaskManager. */
+    public static Planned of(Description description) throws IOException {
+        NativeLibrary.load();
+        return Planned.fromBytes(Native.plan(description.toBytes()));
     }
 }

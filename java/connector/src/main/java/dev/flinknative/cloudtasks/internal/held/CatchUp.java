@@ -1,5 +1,6 @@
 package dev.flinknative.cloudtasks.internal.held;
 
+import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -42,7 +43,7 @@ final class CatchUp {
     }
 
     /** When a task that is due for its hand-over may leave. That may be in the past. */
-    long leaveMillis(String key, byte[] task, long nowMillis) {
+    long leaveMillis(String key, byte[] task, long nowMillis) throws IOException {
         if (nowMillis >= endMillis) {
             return nowMillis;
         }

@@ -11,8 +11,6 @@ import org.apache.flink.streaming.api.operators.InternalTimer;
 import org.apache.flink.streaming.api.operators.InternalTimerService;
 import org.apache.flink.streaming.api.operators.Triggerable;
 
-import java.util.concurrent.TimeUnit;
-
 /**
  * The schedule times for which the current key has had a task. Each is kept until a row with that
  * time would be late, so that such a row is always known as the one or the other.
@@ -23,7 +21,7 @@ final class HandOverMemory implements Triggerable<String, Long> {
     private static final String TIMERS = "forget";
 
     /** A drain hands over tasks beyond this too, but they become bad rows and may be sent again. */
-    private static final long HORIZON_MILLIS = TimeUnit.DAYS.toMillis(30);
+    private final long horizonMillis;
 
     private final MaxLateness maxLateness;
     private final MapState<Long, Boolean> times;
@@ -36,7 +34,9 @@ final class HandOverMemory implements Triggerable<String, Long> {
 
     private final Tally size = new Tally();
 
-    HandOverMemory(AbstractStreamOperator<?> operator, MaxLateness maxLateness) throws Exception {
+    HandOverMemory(AbstractStreamOperator<?> operator, MaxLateness maxLateness, long horizonMillis)
+            throws Exception {
+        this.horizonMillis = horizonMillis;
         this.maxLateness = maxLateness;
         times =
                 operator.getKeyedStateBackend()
@@ -62,7 +62,7 @@ final class HandOverMemory implements Triggerable<String, Long> {
 
     void add(String key, long scheduleMicros, long nowMillis) throws Exception {
         if (!maxLateness.isLate(scheduleMicros, nowMillis)
-                && scheduleMicros / 1000 <= nowMillis + HORIZON_MILLIS
+                && scheduleMicros / 1000 <= nowMillis + horizonMillis
                 && !contains(scheduleMicros)) {
             times.put(scheduleMicros, true);
             forgetLater(key, scheduleMicros);

@@ -1,7 +1,9 @@
 package dev.flinknative.cloudtasks.internal.held;
 
+import dev.flinknative.cloudtasks.internal.bridge.NativeChecker;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.zip.CRC32;
@@ -13,9 +15,6 @@ import java.util.zip.CRC32;
 final class HeldTask {
     private static final byte VERSION = 1;
     private static final int HEADER_BYTES = 1 + Long.BYTES;
-
-    /** Some 30,000 years, whose microseconds cannot overflow. */
-    private static final long MAX_SECONDS = 1_000_000_000_000L;
 
     private HeldTask() {}
 
@@ -42,23 +41,17 @@ final class HeldTask {
      * The schedule time in epoch microseconds, as the task's name has it. A task without one is due
      * since the epoch.
      */
-    static long scheduleMicros(byte[] held) {
-        TaskRecord record = decode(held);
-        long seconds = record.scheduleSeconds == null ? 0 : record.scheduleSeconds;
-        return Math.max(-MAX_SECONDS, Math.min(seconds, MAX_SECONDS)) * 1_000_000
-                + record.scheduleNanos / 1000;
+    static long scheduleMicros(byte[] held) throws IOException {
+        return NativeChecker.scheduleMicros(record(held));
     }
 
     /** The same task under the name that leaves its table out. */
     static byte[] withSharedName(byte[] held) {
-        TaskRecord record = decode(held);
+        ByteBuffer bytes = record(held);
+        TaskRecord record =
+                TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
         record.keyOwner = null;
         return encode(handOverMillis(held), record.toBytes());
-    }
-
-    private static TaskRecord decode(byte[] held) {
-        ByteBuffer bytes = record(held);
-        return TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
     }
 
     private static void verifyHeader(byte[] held) {

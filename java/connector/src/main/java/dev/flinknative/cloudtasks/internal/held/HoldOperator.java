@@ -3,6 +3,9 @@ package dev.flinknative.cloudtasks.internal.held;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.flinknative.cloudtasks.internal.bridge.Plan;
+import dev.flinknative.cloudtasks.internal.bridge.Planned;
+
 import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.StringSerializer;
@@ -20,6 +23,7 @@ import org.apache.flink.streaming.api.operators.Triggerable;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
+import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -84,11 +88,14 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     public void open() throws Exception {
         super.open();
         held = new HeldTasks(this, this);
-        memory = new HandOverMemory(this, settings.maxLateness);
+        Planned sink = Plan.of(settings.description);
+        memory = new HandOverMemory(this, settings.maxLateness, sink.horizonMillis);
         catchUp = CatchUp.NONE;
         sharedNamesUntilMillis = NEVER;
         if (restored) {
-            restore(stamps.contains(STAMP) ? Stamp.decode(stamps.get(STAMP)) : null);
+            restore(
+                    stamps.contains(STAMP) ? Stamp.decode(stamps.get(STAMP)) : null,
+                    sink.nanosPerTask);
         }
         counters = new RowCounters(getMetricGroup());
         getMetricGroup()
@@ -98,7 +105,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     }
 
     /** The first release's state has no stamp. */
-    private void restore(@Nullable Stamp stamp) throws Exception {
+    private void restore(@Nullable Stamp stamp, long nanosPerTask) throws Exception {
         long now = now();
         sharedNamesUntilMillis =
                 stamp == null || stamp.sharedNamesUntilMillis == null
@@ -114,7 +121,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         }
         if (settings.keyShape != null) {
             int subtasks = getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
-            long sending = (long) (1000.0 * leavingSoon * subtasks / settings.tasksPerSecond);
+            long sending = (long) (nanosPerTask / 1e6 * leavingSoon * subtasks);
             catchUp = new CatchUp(now, wait, settings.commitDelayMillis + sending);
         }
     }
@@ -210,7 +217,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         return false;
     }
 
-    private boolean isLate(byte[] task, long now) {
+    private boolean isLate(byte[] task, long now) throws IOException {
         return settings.maxLateness.isLate(HeldTask.scheduleMicros(task), now);
     }
 

@@ -2,6 +2,7 @@ package dev.flinknative.cloudtasks.internal.held;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.flinknative.cloudtasks.internal.bridge.Description;
 import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
 
 import org.jspecify.annotations.Nullable;
@@ -12,8 +13,7 @@ import java.io.Serializable;
 final class HoldSettings implements Serializable {
     private static final long serialVersionUID = 1L;
 
-    /** What Google advises a queue to start with. */
-    private static final double ASSUMED_TASKS_PER_SECOND = 500;
+    final Description description;
 
     /** Null where rows have no key. */
     final @Nullable String keyShape;
@@ -22,9 +22,6 @@ final class HoldSettings implements Serializable {
 
     /** How long a task that was handed over may wait for its checkpoint. */
     final long commitDelayMillis;
-
-    /** Of the whole sink. */
-    final double tasksPerSecond;
 
     final MaxLateness maxLateness;
 
@@ -35,8 +32,7 @@ final class HoldSettings implements Serializable {
                 spec.isExactlyOnce()
                         ? requireNonNull(spec.description.job).longestIntervalMillis
                         : 0;
-        String limit = spec.options.text("sink.rate-limit.tasks-per-second");
-        tasksPerSecond = limit == null ? ASSUMED_TASKS_PER_SECOND : Double.parseDouble(limit);
+        description = spec.description;
         maxLateness = new MaxLateness(spec.options.duration("sink.schedule.max-lateness"));
     }
 }

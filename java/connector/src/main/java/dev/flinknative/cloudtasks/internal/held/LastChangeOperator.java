@@ -13,6 +13,8 @@ import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
+import java.io.IOException;
+
 /**
  * Lets each key's last change through, in batch mode. Flink then groups the input by key, but loses
  * the order within one, so each change comes with its number.
@@ -41,7 +43,8 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
     }
 
     @Override
-    public void processElement(StreamRecord<Tuple3<String, byte[], Long>> element) {
+    public void processElement(StreamRecord<Tuple3<String, byte[], Long>> element)
+            throws IOException {
         Tuple3<String, byte[], Long> change = element.getValue();
         if (last != null && !last.f0.equals(change.f0)) {
             endKey();
@@ -52,11 +55,11 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
     }
 
     @Override
-    public void endInput() {
+    public void endInput() throws IOException {
         endKey();
     }
 
-    private void endKey() {
+    private void endKey() throws IOException {
         if (last == null) {
             return;
         }
@@ -69,7 +72,7 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
         output.collect(new StreamRecord<>(change));
     }
 
-    private boolean isLate(Tuple2<String, byte[]> change) {
+    private boolean isLate(Tuple2<String, byte[]> change) throws IOException {
         return Change.isRowsKey(change.f0)
                 && maxLateness.isLate(
                         HeldTask.scheduleMicros(change.f1),

@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.flinknative.cloudtasks.internal.bridge.Checked;
 import dev.flinknative.cloudtasks.internal.bridge.Description;
 import dev.flinknative.cloudtasks.internal.bridge.NativeChecker;
-import dev.flinknative.cloudtasks.internal.bridge.RecordFields;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
 import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
 import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
@@ -24,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-import java.time.Instant;
 import java.util.UUID;
 
 /**
@@ -35,7 +33,6 @@ import java.util.UUID;
 final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
     private static final long serialVersionUID = 1L;
     private static final Logger LOG = LoggerFactory.getLogger(RowToChange.class);
-    private static final Instant LATEST = Instant.ofEpochMilli(Long.MAX_VALUE / 2);
 
     private final RecordMapper<T> mapper;
     private final Description description;
@@ -85,7 +82,7 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
             out.collect(Tuple2.of(ownKey(), HeldTask.encode(0, checked.record)));
         } else {
             long handOver =
-                    handOverMillis(RecordFields.scheduleTime(record))
+                    handOverMillis(checked.scheduleMicros)
                             + Spread.millis(stateKey, leadMillis / 2);
             out.collect(Tuple2.of(stateKey, HeldTask.encode(handOver, checked.record)));
         }
@@ -101,13 +98,9 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         return ownKeyPrefix + Long.toHexString(ownKeys++);
     }
 
-    private long handOverMillis(@Nullable Instant schedule) {
-        if (schedule == null || schedule.isBefore(Instant.EPOCH)) {
-            return 0;
-        }
-        // Rounded up, so that a lead time of 30 days stays within the service's limit.
-        Instant time = schedule.isAfter(LATEST) ? LATEST : schedule.plusNanos(999_999);
-        return time.toEpochMilli() - leadMillis;
+    /** Rounded up, so that the longest lead time stays within the service's limit. */
+    private long handOverMillis(long scheduleMicros) {
+        return Math.floorDiv(scheduleMicros + 999, 1000) - leadMillis;
     }
 
     private final class WriterContext implements SinkWriter.Context {

@@ -5,6 +5,7 @@ import dev.flinknative.cloudtasks.Task;
 import dev.flinknative.cloudtasks.internal.bridge.Description;
 import dev.flinknative.cloudtasks.internal.bridge.Options;
 import dev.flinknative.cloudtasks.internal.bridge.Plan;
+import dev.flinknative.cloudtasks.internal.bridge.Planned;
 import dev.flinknative.cloudtasks.internal.bridge.Subtask;
 import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
 
@@ -24,6 +25,10 @@ public final class SinkSpec implements Serializable {
 
     public final Options options;
     public final Description description;
+
+    /** Null where the machine that plans the job cannot load the library. */
+    public final @Nullable Planned planned;
+
     final FailureHandler failureHandler;
 
     /** Null for a table, whose handlers never ask for a {@link Task}. */
@@ -44,7 +49,7 @@ public final class SinkSpec implements Serializable {
         this.toTask = toTask;
         options.addTo(description);
         description.detail = UsesDetail.of(failureHandler);
-        Plan.check(description);
+        planned = Plan.check(description);
     }
 
     public boolean isExactlyOnce() {
