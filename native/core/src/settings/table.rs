@@ -48,16 +48,15 @@ impl Declared {
         Self { key, kind, default, range, data_stream_name, goes_with }
     }
 
-    /// Returns the value in its usual spelling, or how to show it and what fixes it.
+    /// Java has read its spelling, as Flink does. Returns the value, or how to show it and what fixes it.
     pub fn check(&self, value: &str) -> Result<String, (String, String)> {
         let value = if self.kind == "verbatim" { value } else { value.trim() };
         let refuse = |rule: String| Err((quoted(value), rule));
         match self.kind {
             "choice" | "flag" => {
                 let words = if self.kind == "flag" { "true, false" } else { self.range };
-                let word = value.to_lowercase().replace('_', "-");
-                match words.split(", ").any(|known| known == word) {
-                    true => Ok(word),
+                match words.split(", ").any(|known| known == value) {
+                    true => Ok(value.into()),
                     false => refuse(format!("use one of {words}")),
                 }
             }

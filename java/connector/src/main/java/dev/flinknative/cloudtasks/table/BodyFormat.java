@@ -38,7 +38,8 @@ final class BodyFormat {
         }
         try {
             return new BodyFormat(
-                    FactoryUtil.discoverFactory(loader, SerializationFormatFactory.class, name));
+                    FactoryUtil.discoverFactory(
+                            loader, SerializationFormatFactory.class, name.strip()));
         } catch (ValidationException e) {
             throw new ValidationException(
                     String.format(

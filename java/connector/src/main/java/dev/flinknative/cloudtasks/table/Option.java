@@ -41,9 +41,6 @@ final class Option {
     final Type type;
     final String defaultValue;
 
-    /** Those of a choice. */
-    final List<String> words;
-
     /** Whether the catalog's value beats a compiled plan's. */
     final boolean tuning;
 
@@ -57,7 +54,6 @@ final class Option {
         key = cells[0];
         type = Type.valueOf(cells[1].toUpperCase(Locale.ROOT));
         defaultValue = cells[2];
-        words = List.of(cells[3].split(", ", -1));
         tuning = cells[5].startsWith("tuning");
         completes = cells[5].startsWith("completes");
         meaning = cells[6];

@@ -14,7 +14,7 @@ final class StateName {
 
     StateName(String table, @Nullable String given) {
         this.table = table;
-        this.given = given;
+        this.given = given == null ? null : given.strip();
     }
 
     String uid(ProviderContext context) {

@@ -87,19 +87,22 @@ final class TableOptions {
         return options;
     }
 
-    /** The value in the Java type that Flink gives it, or null if the option is not set. */
+    /**
+     * The value in the Java type that Flink gives it, or null if the option is not set. Only its
+     * spelling is read here: Rust says which values are valid, and trims a text.
+     */
     @Nullable Object value(String key) {
         Option option = requireNonNull(Option.find(key), key);
         String text = typed.get(key);
-        if (text == null || !option.key.equals(key) || option.type == Option.Type.VERBATIM) {
+        if (text == null
+                || !option.key.equals(key)
+                || option.type == Option.Type.TEXT
+                || option.type == Option.Type.VERBATIM) {
             return text;
         }
         text = text.strip();
         if (option.type == Option.Type.CHOICE) {
             text = text.toLowerCase(Locale.ROOT).replace('_', '-');
-            if (!option.words.contains(text)) {
-                throw invalid(key, "use one of " + String.join(", ", option.words));
-            }
         } else if (option.type == Option.Type.SIZE) {
             text = BINARY_UNIT.matcher(text).replaceFirst("$1b");
         }
