@@ -17,6 +17,7 @@ import org.apache.flink.table.connector.sink.abilities.SupportsWritingMetadata;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.types.RowKind;
+import org.jspecify.annotations.Nullable;
 
 import java.util.List;
 import java.util.Map;
@@ -27,6 +28,7 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
     static final String SUMMARY = "Cloud Tasks";
 
     private final TableDefinition table;
+    private @Nullable ChangelogMode input;
 
     CloudTasksTableSink(TableDefinition table) {
         this.table = table;
@@ -44,6 +46,7 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
 
     @Override
     public ChangelogMode getChangelogMode(ChangelogMode requested) {
+        input = requested;
         // Flink 2.3 would demand ON CONFLICT for plain appends to an upsert sink.
         if (requested.containsOnly(RowKind.INSERT)) {
             return ChangelogMode.insertOnly();
@@ -61,7 +64,9 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
 
     @Override
     public DynamicTableSink copy() {
-        return new CloudTasksTableSink(table);
+        CloudTasksTableSink copy = new CloudTasksTableSink(table);
+        copy.input = input;
+        return copy;
     }
 
     @Override
@@ -75,7 +80,7 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
      */
     private final class StreamProvider implements DataStreamSinkProvider, SinkV2Provider {
         private final Sink<RowData> sink;
-        private final PersistedColumns columns = table.showPersistedColumns();
+        private final @Nullable PersistedColumns columns = table.showPersistedColumns(input);
 
         StreamProvider(Sink<RowData> sink) {
             this.sink = sink;
@@ -84,7 +89,7 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
         @Override
         public DataStreamSink<?> consumeDataStream(
                 ProviderContext context, DataStream<RowData> rows) {
-            if (columns.remove()) {
+            if (columns != null && columns.remove()) {
                 MaterializerRepair.apply(rows);
             }
             if (table.isKeyed()) {

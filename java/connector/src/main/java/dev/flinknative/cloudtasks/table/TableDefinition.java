@@ -87,8 +87,8 @@ final class TableDefinition {
         return !formatChanges.containsOnly(RowKind.INSERT);
     }
 
-    PersistedColumns showPersistedColumns() {
-        return PersistedColumns.install(schema, layout.metadataAsPhysical());
+    @Nullable PersistedColumns showPersistedColumns(@Nullable ChangelogMode input) {
+        return PersistedColumns.installIfNeeded(schema, layout.metadataAsPhysical(), input);
     }
 
     RowMapper mapper(DynamicTableSink.Context context) {

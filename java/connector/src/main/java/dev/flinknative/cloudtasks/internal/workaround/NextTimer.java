@@ -4,17 +4,23 @@ import org.apache.flink.runtime.state.InternalPriorityQueue;
 import org.apache.flink.streaming.api.operators.InternalTimer;
 import org.apache.flink.streaming.api.operators.InternalTimerService;
 import org.apache.flink.streaming.api.operators.InternalTimerServiceImpl;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 import java.lang.reflect.Field;
 
 /**
  * No Flink release so far (1.20 to 2.3) tells an operator when its next timer fires, short of going
- * through them all. But each keeps them in a queue, whose head this looks at.
+ * through them all. But each keeps them in a queue, whose head this looks at. It serves only
+ * gauges, so where that fails it finds no timer.
  */
 public final class NextTimer {
     public static final long NONE = Long.MAX_VALUE;
 
-    private final InternalPriorityQueue<?> queue;
+    private static final Logger LOG = LoggerFactory.getLogger(NextTimer.class);
+
+    private @Nullable InternalPriorityQueue<?> queue;
 
     public NextTimer(InternalTimerService<?> timers) {
         try {
@@ -22,17 +28,16 @@ public final class NextTimer {
                     InternalTimerServiceImpl.class.getDeclaredField("processingTimeTimersQueue");
             field.setAccessible(true);
             queue = (InternalPriorityQueue<?>) field.get(timers);
-        } catch (ReflectiveOperationException | IllegalArgumentException e) {
-            throw new IllegalStateException(
-                    "Cannot hold tasks on this Flink release, which keeps its timers in a new way."
-                            + " Use a release of the connector that supports it.",
-                    e);
+        } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
+            LOG.info(
+                    "The gauges of held tasks will not see the next timer on this Flink: {}",
+                    e.toString());
         }
     }
 
     /** Only for the task thread. */
     public long millis() {
-        InternalTimer<?, ?> next = (InternalTimer<?, ?>) queue.peek();
-        return next == null ? NONE : next.getTimestamp();
+        Object next = queue == null ? null : queue.peek();
+        return next instanceof InternalTimer ? ((InternalTimer<?, ?>) next).getTimestamp() : NONE;
     }
 }

@@ -1,12 +1,16 @@
 package dev.flinknative.cloudtasks.internal.workaround;
 
-import org.apache.flink.table.api.TableException;
+import org.apache.flink.runtime.util.EnvironmentInformation;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedSchema;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.types.RowKind;
+import org.jspecify.annotations.Nullable;
 
 import java.lang.reflect.Field;
 import java.util.AbstractList;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -17,21 +21,36 @@ import java.util.stream.Stream;
  * caller that the metadata columns are physical.
  */
 public final class PersistedColumns extends AbstractList<Column> {
+    private static final Pattern FAULTY = Pattern.compile("(1\\.\\d+|2\\.[012])(\\D.*)?");
+
     private final ResolvedSchema schema;
     private final List<Column> columns;
     private final List<Column> metadata;
     private boolean wasAsked;
 
-    /** Takes a physical column for each metadata column that is written, in the row's order. */
-    public static PersistedColumns install(ResolvedSchema schema, List<Column> metadata) {
+    /**
+     * Returns null where no plan can have the fault, and where this Flink keeps a schema in another
+     * way. Only a plan with the fault then fails.
+     *
+     * @param metadata a physical column for each metadata column that is written, in the row's
+     *     order
+     * @param input the changes that the planner offered, which for a compiled plan it does not
+     */
+    public static @Nullable PersistedColumns installIfNeeded(
+            ResolvedSchema schema, List<Column> metadata, @Nullable ChangelogMode input) {
+        boolean isFaultyRelease = FAULTY.matcher(EnvironmentInformation.getVersion()).matches();
+        if (metadata.isEmpty()
+                || schema.getPrimaryKey().isEmpty()
+                || (input != null && (input.containsOnly(RowKind.INSERT) || !isFaultyRelease))) {
+            return null;
+        }
         List<Column> columns = schema.getColumns();
         // A temporary table keeps its schema, and an earlier statement may have failed halfway.
         if (columns instanceof PersistedColumns) {
             columns = ((PersistedColumns) columns).columns;
         }
         PersistedColumns standIn = new PersistedColumns(schema, columns, metadata);
-        standIn.setColumns(standIn);
-        return standIn;
+        return standIn.setColumns(standIn) ? standIn : null;
     }
 
     private PersistedColumns(ResolvedSchema schema, List<Column> columns, List<Column> metadata) {
@@ -72,16 +91,14 @@ public final class PersistedColumns extends AbstractList<Column> {
                 .anyMatch(caller -> caller.getClassName().endsWith(".CommonExecSink"));
     }
 
-    private void setColumns(List<Column> list) {
+    private boolean setColumns(List<Column> list) {
         try {
             Field field = ResolvedSchema.class.getDeclaredField("columns");
             field.setAccessible(true);
             field.set(schema, list);
-        } catch (ReflectiveOperationException e) {
-            throw new TableException(
-                    "Cannot plan a keyed table on this Flink release, which keeps a schema in a new"
-                            + " way. Use a release of the connector that supports it.",
-                    e);
+            return true;
+        } catch (ReflectiveOperationException | RuntimeException e) {
+            return false;
         }
     }
 }
