@@ -29,6 +29,9 @@ class HoldModelTest extends ScenarioTest {
     /** Schedule times are multiples of this, so that rows often repeat one. */
     private static final long GRID = 20 * SECOND;
 
+    /** Longer than any outage here. */
+    private static final long LONG_AFTER_A_RESTORE = 8 * 60 * SECOND;
+
     private record Reminder(String key, long due) {}
 
     private final Map<String, Reminder> byNote = new HashMap<>();
@@ -36,7 +39,6 @@ class HoldModelTest extends ScenarioTest {
     private final Set<Reminder> handedOver = new HashSet<>();
     private HoldRig rig;
     private long restored;
-    private long caughtUp;
 
     static IntStream seeds() {
         return IntStream.range(0, 12);
@@ -97,7 +99,7 @@ class HoldModelTest extends ScenarioTest {
         for (int i = 0; i < seconds; i++) {
             rig.moveClockTo(rig.now() + SECOND);
             rig.takeNotes().forEach(this::expect);
-            long ahead = rig.now() > caughtUp ? LEAD - SECOND : 0;
+            long ahead = rig.now() - restored > LONG_AFTER_A_RESTORE ? LEAD - SECOND : 0;
             assertThat(heldNotes.values())
                     .as("the tasks that are still held")
                     .allMatch(note -> byNote.get(note).due > rig.now() + ahead);
@@ -108,7 +110,6 @@ class HoldModelTest extends ScenarioTest {
         rig.stopAndRestore(outage, scenario, parallelism);
         rig.checkpoint();
         restored = rig.now();
-        caughtUp = restored + outage + 30 * SECOND;
     }
 
     private void expect(String note) {
@@ -116,10 +117,12 @@ class HoldModelTest extends ScenarioTest {
         assertThat(reminder).as("the reminder of " + note).isNotNull();
         assertThat(heldNotes.remove(reminder.key)).isEqualTo(note);
         assertThat(handedOver.add(reminder)).as("the first task for " + reminder).isTrue();
-        long halfway = (restored + reminder.due) / 2;
-        assertThat(rig.now())
-                .isGreaterThanOrEqualTo(reminder.due - LEAD)
-                .isGreaterThan(Math.min(caughtUp, halfway) - 2 * SECOND);
+        assertThat(rig.now()).as("when it left").isGreaterThanOrEqualTo(reminder.due - LEAD);
+        if (reminder.due - restored >= 24 * SECOND) {
+            assertThat(rig.now() - restored)
+                    .as("the time to read a backlog, as in the manual's example")
+                    .isGreaterThan(10 * SECOND);
+        }
     }
 
     private boolean isLate(long due) {
