@@ -260,6 +260,7 @@ public final class FlinkCluster implements AutoCloseable {
         private final Map<String, String> environment = new HashMap<>();
         private final List<Path> libraries = new ArrayList<>(List.of(Built.CONNECTOR_JAR));
 
+        private String jvmOptions = "";
         private Path clientJdk = DEFAULT_JDK;
         private Path jobManagerJdk = DEFAULT_JDK;
         private Path taskManagerJdk = DEFAULT_JDK;
@@ -282,6 +283,11 @@ public final class FlinkCluster implements AutoCloseable {
         /** Flink's command line does not start on JDK 25 unless Hadoop is on its class path. */
         public Builder clientJdk(Path javaHome) {
             clientJdk = javaHome;
+            return this;
+        }
+
+        public Builder jvmOption(String option) {
+            jvmOptions += " " + option;
             return this;
         }
 
@@ -314,6 +320,7 @@ public final class FlinkCluster implements AutoCloseable {
                     "FLINK_ENV_JAVA_OPTS",
                     GlobalConfiguration.loadConfiguration(home + "/conf")
                                     .get(CoreOptions.FLINK_JVM_OPTIONS)
+                            + jvmOptions
                             + " -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.io.tmpdir="
                             + Files.createDirectory(work.resolve("tmp")));
 

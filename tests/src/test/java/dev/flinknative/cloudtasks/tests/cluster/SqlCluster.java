@@ -40,6 +40,7 @@ public final class SqlCluster implements AutoCloseable {
                         .config("execution.checkpointing.interval", "20 min")
                         .config("execution.checkpointing.min-pause", "20 min")
                         .config("table.local-time-zone", "UTC")
+                        .jvmOption("-Xcheck:jni")
                         .env("HOME", folder.toString())
                         .env("GOOGLE_APPLICATION_CREDENTIALS", "")
                         .start();

@@ -1,9 +1,11 @@
 package dev.flinknative.cloudtasks.tests.cluster;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import org.apache.flink.util.function.ThrowingConsumer;
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
@@ -23,7 +25,7 @@ import java.util.stream.Stream;
  * Runs tests side by side on the oldest and the newest real Flink, whose clusters last for the
  * whole test run. Put it in a static {@code @RegisterExtension} field.
  */
-public final class Stories implements BeforeAllCallback {
+public final class Stories implements BeforeAllCallback, AfterAllCallback {
     private Shared shared;
 
     @Override
@@ -33,6 +35,18 @@ public final class Stories implements BeforeAllCallback {
                         .getStore(ExtensionContext.Namespace.GLOBAL)
                         .getOrComputeIfAbsent(Shared.class, key -> new Shared(), Shared.class);
         shared.start();
+    }
+
+    /**
+     * The JVM ends at a wrong use of JNI, and only prints a doubtful one, with its native method.
+     */
+    @Override
+    public void afterAll(ExtensionContext context) {
+        for (SqlCluster cluster : shared.clusters.values()) {
+            assertThat(cluster.flink.taskManagerLog())
+                    .contains("-Xcheck:jni")
+                    .doesNotContainPattern("WARNING.*\\R\\s+at dev.flinknative.*Native Method");
+        }
     }
 
     public List<DynamicTest> sideBySide(Map<String, ThrowingConsumer<Story, Exception>> stories) {
