@@ -23,7 +23,7 @@ jobs:
       - uses: actions/setup-java@v5
         with:
           distribution: temurin
-          # The last one runs the build; the other runs a cluster.
+          # The last one runs the build; the other is for the tests of native access.
           java-version: |
             25
             17

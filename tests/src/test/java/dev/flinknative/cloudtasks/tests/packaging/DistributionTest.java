@@ -26,8 +26,9 @@ import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -37,12 +38,14 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
-/** The published jar in the oldest and the newest real Flink, driven by Flink's own scripts. */
-@Tag("tuned")
+/** The jar in the oldest and the newest real Flink, driven by Flink's own scripts. */
+@Tag(FlinkCluster.TAG)
+@Tag("tunedToo")
 @Timeout(900)
 @ParameterizedClass(name = "JDK {0}, connector from {1}")
-@CsvSource({"17, LIB", "25, JOB"})
+@MethodSource("setUps")
 class DistributionTest {
     /** Where the connector comes from: Flink's lib folder, or ADD JAR and the job's class path. */
     enum Origin {
@@ -69,6 +72,11 @@ class DistributionTest {
     DistributionTest(int jdk, Origin origin) {
         this.jdk = jdk;
         this.origin = origin;
+    }
+
+    static Stream<Arguments> setUps() {
+        return Stream.of(Arguments.of(17, Origin.LIB), Arguments.of(25, Origin.JOB))
+                .limit(Boolean.getBoolean("connector.tuned") ? 2 : 1);
     }
 
     @BeforeParameterizedClassInvocation

@@ -23,7 +23,7 @@ import java.util.Map;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 
-@Tag("tuned")
+@Tag("tunedToo")
 class JarContentTest {
     private static final String PLATFORM_FILE = ".*/(linux|macos|windows)-[^/]+/[^/]+";
 
@@ -48,6 +48,7 @@ class JarContentTest {
     }
 
     @Test
+    @Tag("tuned")
     void everyLibraryComesWithTheLicencesOfItsCrates() throws IOException {
         assertLicences(Built.CONNECTOR_JAR);
     }
@@ -73,6 +74,7 @@ class JarContentTest {
     }
 
     @Test
+    @Tag("tuned")
     void theConnectorStaysUnderSixMegabytesForEachPlatform() throws IOException {
         try (ZipFile jar = new ZipFile(Built.CONNECTOR_JAR.toFile())) {
             Map<String, Long> platforms =
