@@ -40,10 +40,10 @@ fn as_record(bytes: &[u8]) {
     let Ok(mut record) = TaskRecord::decode(bytes) else { return };
     let _ = plan(&Description { fixed: Some(record.clone()), ..description() }.encode_to_vec());
     let mut checker = Checker::new(Arc::new(settings()), Arc::default(), Reserved::default(), None);
-    let handed_over = checker.hand_over(record.clone(), 0);
+    let released = checker.release(record.clone(), 0);
     let body = record.body.take();
     let checked = checker.check(record, body.as_ref().map(|body| body as &dyn Body), 0);
-    for outcome in [handed_over, checked] {
+    for outcome in [released, checked] {
         let row = outcome.map_or_else(|row| *row, |task| refused(&task));
         assert!(!row.reason.contains(['\r', '\n']) && !row.dead_letter.contains(['\r', '\n']));
         serde_json::from_str::<serde_json::Value>(&row.dead_letter).expect("a dead letter is JSON");
@@ -79,7 +79,7 @@ mod tests {
             dispatch_deadline_millis: Some(15_000),
             ..record("https://x.a:1/")
         };
-        let task = checker(&[EXACTLY_ONCE]).hand_over(record.clone(), NOW_MILLIS).unwrap();
+        let task = checker(&[EXACTLY_ONCE]).release(record.clone(), NOW_MILLIS).unwrap();
         let envelope = pack(&[task.into_stored(NOW_MILLIS, NOW_MILLIS)]);
         let frame = &envelope[1..envelope.len() - 4];
         let mut payload = Vec::new();

@@ -1,4 +1,4 @@
-//! Turns records into Cloud Tasks: the request rules, the window, retries, connections and
+//! Turns records into Cloud Tasks: the request rules, backpressure, retries, connections and
 //! credentials. [`roles`] is the way in.
 #![forbid(unsafe_code)]
 

@@ -88,7 +88,7 @@ impl Checker {
         }
     }
 
-    /// The whole record that is to be held, or that of a bad row. Both are for `hand_over`.
+    /// The whole record that is to be held, or that of a bad row. Both are for `release`.
     pub fn hold(
         &mut self,
         row: &TaskRecord,
@@ -109,11 +109,7 @@ impl Checker {
         }
     }
 
-    pub fn hand_over(
-        &mut self,
-        mut held: TaskRecord,
-        now_millis: i64,
-    ) -> Result<Task, Box<BadRow>> {
+    pub fn release(&mut self, mut held: TaskRecord, now_millis: i64) -> Result<Task, Box<BadRow>> {
         self.records += 1;
         if !held.checked && held.problem.is_none() {
             address::fill_as_first_release(&mut held);
@@ -123,7 +119,7 @@ impl Checker {
         let (present, none) = (self.fixed.clone(), self.nothing_fixed.clone());
         let started = self.unless_bad(&held, |this| {
             let queue = this.queue(&held)?;
-            let request = this.rules.hand_over(&held, &present, &none, size(body) > 0)?;
+            let request = this.rules.release(&held, &present, &none, size(body) > 0)?;
             timing::check_horizon(&held, now_millis)?;
             this.start(&held, &request, queue, body)
         });

@@ -68,7 +68,7 @@ impl Rules {
 
     /// The request of a held task. It met the rules when it came, so it meets only those that
     /// guard the job's present secrets.
-    pub fn hand_over<'a>(
+    pub fn release<'a>(
         &mut self,
         held: &'a TaskRecord,
         present: &'a Fixed,
@@ -82,7 +82,7 @@ impl Rules {
         };
         if present.exists && !present.record.app_engine && !request.app_engine {
             let (held, url) = (request.token, &request.url);
-            request.token = Token::at_hand_over(held, present.token(), url, &self.settings);
+            request.token = Token::at_release(held, present.token(), url, &self.settings);
         }
         Ok(request)
     }

@@ -55,7 +55,7 @@ pub struct Sources {
 }
 
 impl Task {
-    /// The bytes that it takes in the window.
+    /// The bytes that it counts against the in-flight limit.
     pub fn size(&self) -> usize {
         let labels = self.task_id.as_ref().map_or(0, Vec::len);
         self.request.len() + labels + self.key.as_ref().map_or(0, Vec::len)

@@ -84,7 +84,7 @@ impl<'a> Token<'a> {
 
     /// A held task takes the job's present token, unless its URL cannot. An audience belongs to
     /// that URL, so the task keeps its own.
-    pub fn at_hand_over(
+    pub fn at_release(
         held: Option<Self>,
         present: Option<Self>,
         url: &str,

@@ -38,7 +38,7 @@ impl Intake {
 
     pub fn held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Option<Task>, Error> {
         // From `Bytes`, prost copies a body once; from a slice, twice.
-        let checked = self.checker.hand_over(decode(Bytes::from(record))?, now_millis);
+        let checked = self.checker.release(decode(Bytes::from(record))?, now_millis);
         Ok(checked.map_err(|row| self.bad_rows.push(*row)).ok())
     }
 
@@ -50,7 +50,7 @@ impl Intake {
         let takes = Duration::from_secs((tasks as f64 / rate).ceil() as u64);
         if takes >= checkpoints.timeout {
             self.warnings.push(format!(
-                "Handing over this subtask's {tasks} held tasks takes {}{} at the pace of {}, and a savepoint expires \
+                "Releasing this subtask's {tasks} held tasks takes {}{} at the pace of {}, and a savepoint expires \
                  after {}. To stop with a drain, set 'execution.checkpointing.timeout' to {} or more, or raise the limit.",
                 if names.rows_supply(Field::Queue) { "up to " } else { "" },
                 text::duration(takes),

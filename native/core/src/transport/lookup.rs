@@ -35,7 +35,7 @@ impl Lookup {
             && (failure.origin, failure.code) == (Origin::Service, Code::NotFound)
         {
             tracing::warn!(
-                "Queue {} does not exist, so the job will fail when it hands over the first task for it. \
+                "Queue {} does not exist, so the job will fail when it releases the first task for it. \
                  Create the queue before then, or correct {}.",
                 self.queue.name,
                 self.option

@@ -14,7 +14,7 @@ use crate::settings::Settings;
 
 /// Well inside the five minutes after which the service, or a NAT, drops a connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-/// Gives a service that is over its quota time to say so, before it gets the whole window.
+/// Gives a service that is over its quota time to say so, before it gets every call at once.
 const PAUSE_BEFORE_GROWING: Duration = Duration::from_millis(50);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
 
@@ -68,7 +68,7 @@ impl Pool {
         Some(member.connection.reserve())
     }
 
-    /// Doubles the pool, as far as the window can fill it.
+    /// Doubles the pool, as far as the in-flight limit can fill it.
     fn grow(&mut self) {
         let streams_each =
             self.open.iter().map(|member| member.max_streams).min().unwrap_or(1).max(1);

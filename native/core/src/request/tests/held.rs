@@ -1,4 +1,4 @@
-//! A task that one job holds and a later one, with other options, hands over.
+//! A task that one job holds and a later one, with other options, releases.
 
 use super::*;
 use crate::fixtures::{checker_of, description, rows_supply};
@@ -6,13 +6,13 @@ use crate::wire::Field;
 
 const OIDC: &str = "http.oidc.service-account-email";
 
-/// Hands over both what this release holds and what the first one did.
-fn handed_over(then: &[(&str, &str)], now: &mut Checker) -> Result<FailedTask, String> {
+/// Releases both what this release holds and what the first one did.
+fn released(then: &[(&str, &str)], now: &mut Checker) -> Result<FailedTask, String> {
     let held = checker(then).hold(&TaskRecord::default(), Some(&b"{}".to_vec())).unwrap();
     let unchecked =
         TaskRecord { checked: false, url: None, url_template: held.url.clone(), ..held.clone() };
     let [held, unchecked] = [held, unchecked].map(|record| {
-        now.hand_over(record, NOW_MILLIS).map(|task| task.failed()).map_err(|row| row.code)
+        now.release(record, NOW_MILLIS).map(|task| task.failed()).map_err(|row| row.code)
     });
     assert_eq!(held.as_ref().map(|task| &task.record), unchecked.as_ref().map(|task| &task.record));
     held
@@ -33,11 +33,11 @@ fn it_keeps_its_request_and_takes_the_present_queue_and_account() {
         (OIDC, "new@p"),
         ("http.oidc.audience", "now"),
     ];
-    let FailedTask { queue, record, .. } = handed_over(&then, &mut checker(&now)).unwrap();
+    let FailedTask { queue, record, .. } = released(&then, &mut checker(&now)).unwrap();
     assert_eq!((&*queue, record.oidc_email()), (now[0].1, "new@p"));
     assert_eq!((record.url(), record.oidc_audience(), record.body()), (HOOK, "then", &b"{}"[..]));
     assert_eq!(record.headers, pairs(&[("X-A", "then")]));
-    assert_eq!(handed_over(&then, &mut checker(&now[..2])).unwrap().record.oidc_email, None);
+    assert_eq!(released(&then, &mut checker(&now[..2])).unwrap().record.oidc_email, None);
 }
 
 #[test]
@@ -46,14 +46,14 @@ fn an_option_that_it_could_not_have_met_does_not_make_it_a_bad_row() {
         description(&[("http.url", HOOK), (OIDC, "new@p"), ("http.secret-headers.x-a", "env:A")]);
     now.row_fields.push(rows_supply(Field::TaskId));
     let then = [("http.url", "http://plain.test/"), ("http.headers.X-A", "then")];
-    let sent = handed_over(&then, &mut checker_of(&now)).unwrap();
+    let sent = released(&then, &mut checker_of(&now)).unwrap();
     assert_eq!((sent.name, sent.record.oidc_email, sent.record.headers), (None, None, vec![]));
 }
 
 #[test]
 fn it_goes_to_no_host_that_the_job_has_since_ruled_out() {
     let now = [("http.url", "https://new.test/"), ("http.allowed-hosts", "new.test")];
-    assert_eq!(handed_over(&[("http.url", HOOK)], &mut checker(&now)).unwrap_err(), "bad-url");
+    assert_eq!(released(&[("http.url", HOOK)], &mut checker(&now)).unwrap_err(), "bad-url");
 }
 
 #[test]
@@ -61,6 +61,6 @@ fn a_row_that_is_bad_on_arrival_reaches_the_policy_with_its_reason_and_its_fixed
     let mut checker = checker(&[("http.url", HOOK)]);
     let bad =
         checker.hold(&TaskRecord { method: Some("FETCH".into()), ..Default::default() }, None);
-    let row = checker.hand_over(*bad.unwrap_err(), NOW_MILLIS).unwrap_err();
+    let row = checker.release(*bad.unwrap_err(), NOW_MILLIS).unwrap_err();
     assert_eq!((&*row.code, row.record.unwrap().url()), ("bad-method", HOOK));
 }

@@ -74,7 +74,7 @@ fn a_rows_key_is_in_no_held_task_and_no_bad_row() {
     let mut checker = signing_checker(&[], true);
     let held = checker.hold(&keyed("hunter2", b""), None).unwrap();
     assert!(!holds_key(&prost::Message::encode_to_vec(&held)));
-    assert_eq!(checker.hand_over(held, NOW_MILLIS).unwrap().failed().record.headers.len(), 1);
+    assert_eq!(checker.release(held, NOW_MILLIS).unwrap().failed().record.headers.len(), 1);
     let unreadable = TaskRecord {
         problem: Some("It threw".into()),
         problem_detail: Some("Order{key=hunter2}".into()),
@@ -109,7 +109,7 @@ fn in_letter(options: &[(&str, &str)], mut row: TaskRecord) -> Option<String> {
     let at_once = write(&mut checker, row.clone());
     let body = row.body.take();
     let held = checker.hold(&row, body.as_ref().map(|body| body as &dyn Body)).unwrap_err();
-    let [at_once, held] = [at_once, checker.hand_over(*held, NOW_MILLIS)].map(|outcome| {
+    let [at_once, held] = [at_once, checker.release(*held, NOW_MILLIS)].map(|outcome| {
         let line = outcome.unwrap_err().dead_letter;
         assert!(line.contains(r#""signatureHeader":"X-Signature""#) && !line.contains("forged"));
         let letter: serde_json::Value = serde_json::from_str(&line).unwrap();

@@ -57,7 +57,7 @@ fn json_in_a_query_is_refused_and_not_shown() {
 #[test]
 fn a_task_that_the_first_release_held_keeps_its_braces() {
     let held = templated(r#"https://a.test/{id}?q={"a":1}"#, &[("id", "7")]);
-    let task = checker(&[]).hand_over(held, NOW_MILLIS).unwrap();
+    let task = checker(&[]).release(held, NOW_MILLIS).unwrap();
     assert_eq!(task.failed().record.url(), r#"https://a.test/7?q={"a":1}"#);
 }
 

@@ -17,7 +17,7 @@ pub fn reply(admitted: bool, millis: u64) -> Reply {
 }
 
 #[test]
-fn a_healthy_service_gets_the_whole_window_each_round_trip() {
+fn a_healthy_service_gets_the_whole_in_flight_limit_each_round_trip() {
     let mut run = Run::new(&[], |_, _| Reply::ok(100));
     (0..10_000).try_for_each(|_| run.write("a", 0)).unwrap();
     run.flush().unwrap();
@@ -40,7 +40,7 @@ fn a_quota_is_used_with_few_wasted_calls_at_any_latency() {
 }
 
 #[test]
-fn the_window_gauge_falls_under_a_quota_and_rises_when_it_is_lifted() {
+fn the_in_flight_limit_gauge_falls_under_a_quota_and_rises_when_it_is_lifted() {
     let mut admits = quota(200.0);
     let mut run = Run::new(&[], move |_, at| reply(at.as_secs() >= 10 || admits(at), 100));
     let mut window_at = |seconds| {
@@ -65,7 +65,7 @@ fn full_speed_returns_once_the_quota_is_lifted() {
 }
 
 #[test]
-fn a_throttled_queue_does_not_slow_another_while_the_window_has_room() {
+fn a_throttled_queue_does_not_slow_another_while_the_in_flight_limit_has_room() {
     let mut run = Run::new(&[], |task, _| reply(task.queue.name.ends_with("free"), 10));
     (0..500).try_for_each(|_| run.write("throttled", 0)).unwrap();
     (0..20_000).try_for_each(|_| run.write("free", 0)).unwrap();

@@ -2,8 +2,8 @@
 
 mod faults;
 mod given_up;
-mod lane;
 mod load;
+mod retry_buffer;
 mod scopes;
 
 use std::collections::{BTreeMap, HashSet};

@@ -170,7 +170,8 @@ fn a_role_that_is_revoked_while_calls_still_succeed_fails_the_job() {
 }
 
 #[test]
-fn until_a_task_exists_one_denied_queue_trips_the_backstop_by_its_rows_and_not_its_retries() {
+fn until_a_task_exists_one_denied_queue_trips_the_circuit_breaker_by_its_rows_and_not_its_retries()
+{
     for (rows, fails) in [(99, false), (100, true)] {
         let mut run =
             Run::fanned_out(&[], |_, _| Reply::refusal(50, Code::PermissionDenied, DENIED));
@@ -180,7 +181,7 @@ fn until_a_task_exists_one_denied_queue_trips_the_backstop_by_its_rows_and_not_i
 }
 
 #[test]
-fn refusals_that_overtake_successes_do_not_trip_the_backstop() {
+fn refusals_that_overtake_successes_do_not_trip_the_circuit_breaker() {
     for (code, text) in [(Code::InvalidArgument, "Something new"), (Code::PermissionDenied, DENIED)]
     {
         let mut run =
@@ -194,7 +195,7 @@ fn refusals_that_overtake_successes_do_not_trip_the_backstop() {
 }
 
 #[test]
-fn rows_that_are_refused_without_a_call_count_towards_the_backstop() {
+fn rows_that_are_refused_without_a_call_count_towards_the_circuit_breaker() {
     let mut run = Run::fanned_out(&[("sink.recovery.queue-grace", "0")], |_, _| {
         Reply::status(1, Code::NotFound)
     });

@@ -62,7 +62,7 @@ final class Footprint {
                                 peak - idle)
                         .against(
                                 "`sink.in-flight.max-bytes`",
-                                GoogleClientSink.WINDOW_BYTES / ThisProcess.MIB)
+                                GoogleClientSink.IN_FLIGHT_BYTES / ThisProcess.MIB)
                         .atMostTimes(1.5),
                 Figure.of("Cancelling that blocked job", "ms", cancels, Double::doubleValue)
                         .atMost(2000));
@@ -71,14 +71,14 @@ final class Footprint {
     private static double millisToCancel(Rig rig) throws Exception {
         Job job = stalledJob(rig);
         job.flood();
-        job.awaitTasks(GoogleClientSink.WINDOW_BYTES / 900_000);
+        job.awaitTasks(GoogleClientSink.IN_FLIGHT_BYTES / 900_000);
         Thread.sleep(200);
         long start = System.nanoTime();
         job.cancel();
         return (System.nanoTime() - start) / 1e6;
     }
 
-    /** Without barriers, which would stop the writer before its window does. */
+    /** Without barriers, which would stop the writer before its in-flight limit does. */
     private static Job stalledJob(Rig rig) throws Exception {
         rig.service.reset(0, 0);
         rig.service.stall();

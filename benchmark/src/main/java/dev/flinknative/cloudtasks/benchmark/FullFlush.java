@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * Flushes a sink the moment its window is full, which is the worst time for a barrier. A real
- * barrier mostly finds the window's calls partly answered.
+ * Flushes a sink the moment it reaches its in-flight limit, which is the worst time for a barrier.
+ * A real barrier mostly finds those calls partly answered.
  */
 record FullFlush(Sink<Long> sink) implements Sink<Long> {
     private static final int WINDOWS = 5;
@@ -21,7 +21,7 @@ record FullFlush(Sink<Long> sink) implements Sink<Long> {
         MILLIS.clear();
         rig.service.reset(latencyMillis, 0);
         Job job = rig.start(Rig.plan(new FullFlush(sink), rig.configWithoutPeriodicCheckpoints()));
-        job.emit((long) WINDOWS * GoogleClientSink.WINDOW_TASKS);
+        job.emit((long) WINDOWS * GoogleClientSink.IN_FLIGHT_TASKS);
         job.finish();
         return MILLIS.stream().sorted().toList().get(WINDOWS / 2);
     }
@@ -34,10 +34,10 @@ record FullFlush(Sink<Long> sink) implements Sink<Long> {
     private record Writer(SinkWriter<Long> timed) implements SinkWriter<Long> {
         @Override
         public void write(Long number, Context context) throws IOException, InterruptedException {
-            // The write that fills the window may wait for room, so it is timed too.
+            // The write that reaches the limit may wait for room, so it is timed too.
             long start = System.nanoTime();
             timed.write(number, context);
-            if ((number + 1) % GoogleClientSink.WINDOW_TASKS == 0) {
+            if ((number + 1) % GoogleClientSink.IN_FLIGHT_TASKS == 0) {
                 timed.flush(false);
                 MILLIS.add((System.nanoTime() - start) / 1e6);
             }

@@ -40,18 +40,18 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The baseline: asynchronous calls through Google's client, with our default window and a flush at
- * each barrier. It spends nothing on checks, retries, metrics or fetching a token.
+ * The baseline: asynchronous calls through Google's client, with our default in-flight limit and a
+ * flush at each barrier. It spends nothing on checks, retries, metrics or fetching a token.
  *
- * @param tuned whether it has a channel for every 100 calls of the window, and runs callbacks on
- *     the network threads
+ * @param tuned whether it has a channel for every 100 calls in flight, and runs callbacks on the
+ *     network threads
  * @param fanOut if given, records choose their queues and the client retries
  */
 record GoogleClientSink(
         Service.Endpoint endpoint, Bodies bodies, boolean tuned, @Nullable FanOut fanOut)
         implements Sink<Long> {
-    static final int WINDOW_TASKS = 1000;
-    static final int WINDOW_BYTES = 32 << 20;
+    static final int IN_FLIGHT_TASKS = 1000;
+    static final int IN_FLIGHT_BYTES = 32 << 20;
     private static final int STREAMS_PER_CONNECTION = 100;
 
     /** This sink's default backoff and deadlines. */
@@ -70,13 +70,13 @@ record GoogleClientSink(
 
     @Override
     public SinkWriter<Long> createWriter(WriterInitContext context) throws IOException {
-        int window = Math.min(WINDOW_TASKS, WINDOW_BYTES / bodies.bytes());
+        int inFlightLimit = Math.min(IN_FLIGHT_TASKS, IN_FLIGHT_BYTES / bodies.bytes());
         InstantiatingGrpcChannelProvider.Builder channels =
                 CloudTasksSettings.defaultGrpcTransportProviderBuilder()
                         .setEndpoint(endpoint.address())
                         .setChannelConfigurator(this::configure);
         if (tuned) {
-            int count = (window + STREAMS_PER_CONNECTION - 1) / STREAMS_PER_CONNECTION;
+            int count = (inFlightLimit + STREAMS_PER_CONNECTION - 1) / STREAMS_PER_CONNECTION;
             channels.setChannelPoolSettings(ChannelPoolSettings.staticallySized(count));
         }
         OAuth2Credentials token = OAuth2Credentials.create(new AccessToken(Fork.TOKEN, null));
@@ -94,7 +94,7 @@ record GoogleClientSink(
                     .setRetryableCodes(
                             StatusCode.Code.RESOURCE_EXHAUSTED, StatusCode.Code.DEADLINE_EXCEEDED);
         }
-        return new Writer(CloudTasksClient.create(settings.build()), bodies, window, fanOut);
+        return new Writer(CloudTasksClient.create(settings.build()), bodies, inFlightLimit, fanOut);
     }
 
     private ManagedChannelBuilder<?> configure(ManagedChannelBuilder<?> channel) {
@@ -118,18 +118,18 @@ record GoogleClientSink(
                 QueueName.format(Contender.PROJECT, Contender.LOCATION, Contender.QUEUE);
         private final CloudTasksClient client;
         private final Bodies bodies;
-        private final int window;
+        private final int inFlightLimit;
         private final Semaphore room;
         private final @Nullable FanOut fanOut;
         private final Map<String, RateLimiter> limiters = new HashMap<>();
         private volatile @Nullable Throwable failure;
 
-        Writer(CloudTasksClient client, Bodies bodies, int window, @Nullable FanOut fanOut) {
+        Writer(CloudTasksClient client, Bodies bodies, int inFlightLimit, @Nullable FanOut fanOut) {
             this.fanOut = fanOut;
             this.client = client;
             this.bodies = bodies;
-            this.window = window;
-            room = new Semaphore(window);
+            this.inFlightLimit = inFlightLimit;
+            room = new Semaphore(inFlightLimit);
         }
 
         @Override
@@ -151,8 +151,8 @@ record GoogleClientSink(
 
         @Override
         public void flush(boolean endOfInput) throws IOException, InterruptedException {
-            acquire(window);
-            room.release(window);
+            acquire(inFlightLimit);
+            room.release(inFlightLimit);
         }
 
         private String awaitQueue(FanOut by, long number) {

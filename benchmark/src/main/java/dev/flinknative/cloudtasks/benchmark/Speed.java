@@ -67,7 +67,7 @@ final class Speed {
                                         rig,
                                         contender.sink(rig.service.plaintext, Bodies.SMALL),
                                         ROUND_TRIP_MILLIS));
-        double windowLimit = GoogleClientSink.WINDOW_TASKS * 1000.0 / ROUND_TRIP_MILLIS;
+        double windowLimit = GoogleClientSink.IN_FLIGHT_TASKS * 1000.0 / ROUND_TRIP_MILLIS;
         return List.of(
                 Figure.of(
                                 "256-byte tasks, 100 ms latency",
@@ -76,7 +76,7 @@ final class Speed {
                                 Flood::tasksPerSecond)
                         .atLeast(0.9 * windowLimit),
                 Figure.of(
-                                "Flush of a full window, 100 ms latency",
+                                "Flush at the in-flight limit, 100 ms latency",
                                 "ms",
                                 flushes,
                                 Double::doubleValue)

@@ -63,7 +63,7 @@ final class Tenants {
         return Figure.of(measure, unit, values);
     }
 
-    /** Long enough for the sick queue's tasks to outnumber the window. */
+    /** Long enough for the sick queue's tasks to outnumber the in-flight limit. */
     private double sickQueue(String variant) throws Exception {
         int rows = rig.effort.scaled(24 * ROWS_PER_SECOND);
         rig.service.reset(0, 0);

@@ -115,7 +115,7 @@ public final class CloudTasksSinkBuilder<T> {
     /**
      * Required with {@link #keyExtractor}: makes one task of each key and schedule time, for good.
      * An element whose time is further back than this makes no task and cancels its key's held one,
-     * and the sink remembers each hand-over until this long after its schedule time.
+     * and the sink remembers each release until this long after its schedule time.
      */
     public CloudTasksSinkBuilder<T> maxLateness(Duration maxLateness) {
         return option("sink.schedule.max-lateness", maxLateness);

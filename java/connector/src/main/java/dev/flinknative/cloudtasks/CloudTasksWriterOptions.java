@@ -25,7 +25,7 @@ public final class CloudTasksWriterOptions implements Serializable {
 
         private Builder() {}
 
-        /** Tasks that a subtask may have in its window at once. The default is 1000. */
+        /** Tasks that a subtask may have in flight at once. The default is 1000. */
         public Builder maxInFlightTasks(int tasks) {
             return set("sink.in-flight.max-tasks", tasks);
         }
@@ -44,8 +44,8 @@ public final class CloudTasksWriterOptions implements Serializable {
         }
 
         /**
-         * The size of the tasks that may wait for their queue outside a subtask's window. The
-         * default is 64 MiB.
+         * The size of a subtask's retry buffer, where tasks wait for their queue. The default is 64
+         * MiB.
          */
         public Builder maxCarriedBytes(long bytes) {
             return set("sink.flush.max-carried-bytes", bytes);

@@ -27,7 +27,8 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * The lane, and the tasks that a barrier does not wait for. Queue {@code other} is the sick one.
+ * The retry buffer, and the tasks that a barrier does not wait for. Queue {@code other} is the sick
+ * one.
  */
 class CarriedTasksTest extends ScenarioTest {
     private static final String MAX_WAIT = "sink.flush.max-wait";
@@ -86,7 +87,7 @@ class CarriedTasksTest extends ScenarioTest {
                         .option("sink.flush.max-carried-bytes", 100_000);
         Job job = FLINK.start(scenario.buildEndless());
 
-        job.await("the lane fills", () -> job.metric("numRecordsSend") > 100);
+        job.await("the retry buffer fills", () -> job.metric("numRecordsSend") > 100);
         awaitMoreCalls(job);
 
         assertThat(job.metric("nativeBytes")).isBetween(10_000L, 100_000L);

@@ -29,7 +29,7 @@ import java.util.List;
 /** Whom a refusal costs: its row, its queue's rows, or the job. The texts are the service's. */
 class ScopeTest extends ScenarioTest {
     private static final String GRACE = "sink.recovery.queue-grace";
-    private static final String BACKSTOP = "sink.recovery.max-consecutive-refusals";
+    private static final String CIRCUIT_BREAKER = "sink.recovery.max-consecutive-refusals";
     private static final String BAD_ROWS = "numRecordsSendErrors";
     private static final String ELSEWHERE = "projects/test-project/locations/us-central/queues/a";
     private static final Fault DENIED =
@@ -138,16 +138,16 @@ class ScopeTest extends ScenarioTest {
     }
 
     @Test
-    void textThatWeDoNotKnowFailsTheJobUntilTheBackstopIsLifted() throws Exception {
+    void textThatWeDoNotKnowFailsTheJobUntilTheCircuitBreakerIsLifted() throws Exception {
         EMULATOR.inject(Fault.status(INVALID_ARGUMENT).message("Something new"));
         Scenario scenario = dropping(Api.SQL);
         scenario.feed.sendAll(Rows.inTurns(1000, QUEUE)).end();
 
         Job stopped = scenario.start();
-        assertThat(stopped.awaitFailure()).contains("Something new", "100 times", BACKSTOP);
+        assertThat(stopped.awaitFailure()).contains("Something new", "100 times", CIRCUIT_BREAKER);
         assertThat(stopped.metric(BAD_ROWS)).isLessThan(100);
 
-        Job lifted = scenario.option(BACKSTOP, 0).start().awaitFinished();
+        Job lifted = scenario.option(CIRCUIT_BREAKER, 0).start().awaitFinished();
         assertThat(lifted.metric(BAD_ROWS)).isEqualTo(1000);
     }
 
@@ -207,7 +207,7 @@ class ScopeTest extends ScenarioTest {
     }
 
     @Test
-    void rowsThatOurOwnChecksRefuseNeverTripTheBackstop() throws Exception {
+    void rowsThatOurOwnChecksRefuseNeverTripTheCircuitBreaker() throws Exception {
         Scenario scenario = dropping(Api.DATASTREAM);
         scenario.feed.sendAll(Rows.inTurns(200, "no_underscores", "no spaces"));
         scenario.feed.sendAll(Rows.of(List.of("good"))).end();

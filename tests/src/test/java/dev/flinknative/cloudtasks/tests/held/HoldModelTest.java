@@ -36,7 +36,7 @@ class HoldModelTest extends ScenarioTest {
 
     private final Map<String, Reminder> byNote = new HashMap<>();
     private final Map<String, String> heldNotes = new HashMap<>();
-    private final Set<Reminder> handedOver = new HashSet<>();
+    private final Set<Reminder> released = new HashSet<>();
     private HoldRig rig;
     private long restored;
 
@@ -73,7 +73,7 @@ class HoldModelTest extends ScenarioTest {
             assertThat(rig.takeNotes()).containsExactlyInAnyOrderElementsOf(heldNotes.values());
             rig.moveClockTo(rig.now() + 12 * GRID + MAX_LATENESS + 2 * SECOND);
             assertThat(rig.entries() + rig.timers()).isZero();
-            assertThat(handedOver).hasSizeGreaterThan(50);
+            assertThat(released).hasSizeGreaterThan(50);
         }
     }
 
@@ -88,7 +88,7 @@ class HoldModelTest extends ScenarioTest {
         }
         Reminder reminder = new Reminder(key, due);
         heldNotes.remove(key);
-        if (note != null && !isLate(due) && !handedOver.contains(reminder)) {
+        if (note != null && !isLate(due) && !released.contains(reminder)) {
             byNote.put(note, reminder);
             heldNotes.put(key, note);
         }
@@ -116,7 +116,7 @@ class HoldModelTest extends ScenarioTest {
         Reminder reminder = byNote.get(note);
         assertThat(reminder).as("the reminder of " + note).isNotNull();
         assertThat(heldNotes.remove(reminder.key)).isEqualTo(note);
-        assertThat(handedOver.add(reminder)).as("the first task for " + reminder).isTrue();
+        assertThat(released.add(reminder)).as("the first task for " + reminder).isTrue();
         assertThat(rig.now()).as("when it left").isGreaterThanOrEqualTo(reminder.due - LEAD);
         if (reminder.due - restored >= 24 * SECOND) {
             assertThat(rig.now() - restored)

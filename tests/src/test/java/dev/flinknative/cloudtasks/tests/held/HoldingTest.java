@@ -80,7 +80,7 @@ class HoldingTest extends ScenarioTest {
 
     @ParameterizedTest
     @CsvSource({"DATASTREAM, exactly-once", "SQL, at-least-once"})
-    void taskThatWasHandedOverIsFinalAndALaterRowStartsANewOne(Api api, String guarantee)
+    void taskThatWasReleasedIsFinalAndALaterRowStartsANewOne(Api api, String guarantee)
             throws Exception {
         Scenario scenario = holding(api).keyed().guarantee(guarantee).checkpointEvery("100 ms");
         Job job = scenario.start().awaitRunning();
@@ -276,7 +276,7 @@ class HoldingTest extends ScenarioTest {
     }
 
     @Test
-    void delayOfHandOversGrowsWhileTheWriterIsStuck() throws Exception {
+    void delayOfReleasesGrowsWhileTheWriterIsStuck() throws Exception {
         Scenario scenario = holding(Api.DATASTREAM).keyed().config("parallelism.default", 1);
         Job job = scenario.start().awaitRunning();
         EMULATOR.holdReplies();

@@ -35,7 +35,7 @@ class MovedClockTest extends ScenarioTest {
     private final Instant due = inDays(1);
     private final Instant near = inDays(-20);
     private final long dueMillis = due.toEpochMilli();
-    private final long handOver = dueMillis - 24 * HOUR;
+    private final long release = dueMillis - 24 * HOUR;
     private HoldRig rig;
 
     @AfterEach
@@ -49,8 +49,8 @@ class MovedClockTest extends ScenarioTest {
         start(keyed());
         rig.send(row("a", "reminder", due));
 
-        assertThat(leftBy(handOver - 1)).isEmpty();
-        rig.moveClockTo(handOver + 1000);
+        assertThat(leftBy(release - 1)).isEmpty();
+        rig.moveClockTo(release + 1000);
 
         StreamNode node = HoldRig.node(keyed().build().getStreamGraph(), "tasks");
         try (var writer =
@@ -66,7 +66,7 @@ class MovedClockTest extends ScenarioTest {
     }
 
     @Test
-    void keyHasOneTaskAndOneTimerUntilItIsHandedOverOrCancelled() throws Exception {
+    void keyHasOneTaskAndOneTimerUntilItIsReleasedOrCancelled() throws Exception {
         start(keyed());
         for (int i = 0; i < 100; i++) {
             rig.send(row("a", "update-" + i, due.minusSeconds(i % 7 * 60L)));
@@ -83,7 +83,7 @@ class MovedClockTest extends ScenarioTest {
     }
 
     @Test
-    void rowThatFollowsTheLastWatermarkIsStillHandedOverAtTheEnd() throws Exception {
+    void rowThatFollowsTheLastWatermarkIsStillReleasedAtTheEnd() throws Exception {
         start(keyed());
         rig.send(row("a", "replaced", due));
         rig.subtasks.get(0).processWatermark(Long.MAX_VALUE);
@@ -96,7 +96,7 @@ class MovedClockTest extends ScenarioTest {
     }
 
     @Test
-    void cancellationStopsTheHandOverAtTheEnd() throws Exception {
+    void cancellationStopsTheReleaseAtTheEnd() throws Exception {
         start(keyed());
         rig.send(row("a", "kept", due));
 
@@ -112,9 +112,9 @@ class MovedClockTest extends ScenarioTest {
             throws Exception {
         start(keyed());
         holdKeys(500);
-        long from = handOver;
+        long from = release;
         if (afterRestore) {
-            rig.moveClockTo(handOver - MINUTE);
+            rig.moveClockTo(release - MINUTE);
             rig.stopAndRestore(2 * MINUTE, keyed(), 1);
             rig.checkpoint();
             from = rig.now() + 2 * MINUTE + 29_000;
@@ -163,7 +163,7 @@ class MovedClockTest extends ScenarioTest {
     }
 
     @Test
-    void handOverIsRememberedForAsLongAsTheRestoredJobSays() throws Exception {
+    void releaseIsRememberedForAsLongAsTheRestoredJobSays() throws Exception {
         start(keyed().option(MAX_LATENESS, "1 h"));
         rig.send(row("a", "first", due));
         assertThat(leftBy(dueMillis)).hasSize(1);
@@ -197,7 +197,7 @@ class MovedClockTest extends ScenarioTest {
     void waitAfterARestoreStartsWhenTheInputDoes() throws Exception {
         start(keyed());
         rig.send(row("a", "overdue", due));
-        rig.moveClockTo(handOver - MINUTE);
+        rig.moveClockTo(release - MINUTE);
         rig.stopAndRestore(2 * MINUTE, keyed(), 1);
         assertThat(leftBy(rig.now() + HOUR)).isEmpty();
 
@@ -224,7 +224,7 @@ class MovedClockTest extends ScenarioTest {
     void tasksWithoutAKeyDoNotWaitAfterARestore() throws Exception {
         start(unkeyed());
         rig.send(row("a", "overdue", due));
-        rig.stopAndRestore(handOver + MINUTE - rig.now(), unkeyed(), 1);
+        rig.stopAndRestore(release + MINUTE - rig.now(), unkeyed(), 1);
 
         assertThat(leftBy(rig.now())).containsExactly("overdue");
     }
@@ -236,7 +236,7 @@ class MovedClockTest extends ScenarioTest {
         rig.endInput();
         assertThat(rig.entries()).isOne();
         rig.stopAndRestore(0, unkeyed(), 1);
-        assertThat(rig.entries()).as("what the old key had handed over").isZero();
+        assertThat(rig.entries()).as("what the old key had released").isZero();
 
         rig.send(row("a", "held", due));
 

@@ -112,16 +112,16 @@ class RemindersTest {
                         + INSERT;
         String job = story.cluster.start(script);
         story.cluster.awaitSubtasks(job);
-        long handOver = System.currentTimeMillis() + millisToStop;
+        long release = System.currentTimeMillis() + millisToStop;
         List<String> rows =
                 Stream.of("kept", "deleted")
                         .flatMap(note -> Rows.numbered(note, 5).stream())
-                        .map(id -> json(id, "", handOver + 30_000))
+                        .map(id -> json(id, "", release + 30_000))
                         .toList();
         story.add("input", rows.stream().map(row -> change(null, row)).toList());
         story.cluster.awaitMetric(job, "Hold.numRecordsIn", rows.size());
         String savepoint = story.cluster.stop(job);
-        if (System.currentTimeMillis() >= handOver) {
+        if (System.currentTimeMillis() >= release) {
             // On a busy machine the stop came too late to show anything.
             assertThat(millisToStop).as("the time that a stop may take").isLessThan(40_000);
             try (Story again = new Story(story.cluster)) {
@@ -131,7 +131,7 @@ class RemindersTest {
         }
 
         story.add("input", rows.stream().skip(5).map(row -> change(row, null)).toList());
-        SqlCluster.await("all are overdue", () -> System.currentTimeMillis() > handOver + 1000);
+        SqlCluster.await("all are overdue", () -> System.currentTimeMillis() > release + 1000);
         job = story.cluster.restore(savepoint, script);
         story.emulator.awaitTasks(5);
         story.cluster.drain(job);
@@ -142,7 +142,7 @@ class RemindersTest {
                 .allSatisfy(
                         task ->
                                 assertThat(task.createTime())
-                                        .isBefore(Instant.ofEpochMilli(handOver + 30_000)));
+                                        .isBefore(Instant.ofEpochMilli(release + 30_000)));
     }
 
     private static void otherKeyAndName(Story story) throws Exception {

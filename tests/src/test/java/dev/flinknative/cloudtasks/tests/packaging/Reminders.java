@@ -63,11 +63,11 @@ final class Reminders {
                 "overdue," + (System.currentTimeMillis() - 60_000));
         emulator.awaitTasks(QUEUE, 1);
 
-        Instant handOver = Instant.ofEpochMilli(System.currentTimeMillis() + 3000);
-        addFile(input, "soon," + handOver.plus(Duration.ofHours(1)).toEpochMilli());
+        Instant release = Instant.ofEpochMilli(System.currentTimeMillis() + 3000);
+        addFile(input, "soon," + release.plus(Duration.ofHours(1)).toEpochMilli());
         List<RecordedTask> tasks = emulator.awaitTasks(QUEUE, 2);
         assertThat(tasks).extracting(RecordedTask::bodyAsString).containsExactly("overdue", "soon");
-        assertThat(tasks.get(1).createTime()).isAfterOrEqualTo(handOver);
+        assertThat(tasks.get(1).createTime()).isAfterOrEqualTo(release);
         assertThat(cluster.rest("/jobs/" + job + "/checkpoints").at("/counts/restored").asInt())
                 .isOne();
 

@@ -47,7 +47,7 @@ import javax.crypto.spec.SecretKeySpec;
 
 /**
  * Restores a savepoint of the second release, with all the state that it added: a carried task, a
- * remembered hand-over, a stamp, and the new fields of held and staged tasks. Never replace it.
+ * remembered release, a stamp, and the new fields of held and staged tasks. Never replace it.
  */
 class SecondSavepointTest extends ScenarioTest {
     private static final String STORED =
@@ -186,7 +186,7 @@ class SecondSavepointTest extends ScenarioTest {
         job.awaitFinished();
 
         assertThat(notes("other")).containsExactlyInAnyOrder("carried", "staged");
-        // The hand-over is remembered for ten years, and then the row is late.
+        // The release is remembered for ten years, and then the row is late.
         assertThat(job.metric("skippedRepeatedRows") + job.metric("skippedLateRows")).isOne();
         for (var task : EMULATOR.tasks("other")) {
             assertThat(task.header(SIGNATURE)).hasValue(signature(task.body()));

@@ -23,7 +23,7 @@ final class CatchUp {
     private final long creationMillis;
     private long endMillis;
 
-    /** Takes the time that a task may need from its hand-over until it exists. */
+    /** Takes the time that a task may need from its release until it exists. */
     CatchUp(long restoredMillis, long lengthMillis, long creationMillis) {
         this.restoredMillis = restoredMillis;
         this.lengthMillis = lengthMillis;
@@ -42,7 +42,7 @@ final class CatchUp {
         }
     }
 
-    /** When a task that is due for its hand-over may leave. That may be in the past. */
+    /** When a task that is due for its release may leave. That may be in the past. */
     long leaveMillis(String key, byte[] task, long nowMillis) throws IOException {
         if (nowMillis >= endMillis) {
             return nowMillis;

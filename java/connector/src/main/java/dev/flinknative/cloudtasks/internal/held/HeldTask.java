@@ -9,8 +9,8 @@ import java.util.Arrays;
 import java.util.zip.CRC32;
 
 /**
- * The stored form of a held task: a version byte, the hand-over time, the {@link TaskRecord}, and
- * the CRC-32 of all three. Numbers are big-endian.
+ * The stored form of a held task: a version byte, the release time, the {@link TaskRecord}, and the
+ * CRC-32 of all three. Numbers are big-endian.
  */
 final class HeldTask {
     private static final byte VERSION = 1;
@@ -18,13 +18,13 @@ final class HeldTask {
 
     private HeldTask() {}
 
-    static byte[] encode(long handOverMillis, byte[] record) {
+    static byte[] encode(long releaseMillis, byte[] record) {
         ByteBuffer out = ByteBuffer.allocate(HEADER_BYTES + record.length + Integer.BYTES);
-        out.put(VERSION).putLong(handOverMillis).put(record);
+        out.put(VERSION).putLong(releaseMillis).put(record);
         return out.putInt(checksum(out.array())).array();
     }
 
-    static long handOverMillis(byte[] held) {
+    static long releaseMillis(byte[] held) {
         verifyHeader(held);
         return ByteBuffer.wrap(held).getLong(1);
     }
@@ -51,7 +51,7 @@ final class HeldTask {
         TaskRecord record =
                 TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
         record.keyOwner = null;
-        return encode(handOverMillis(held), record.toBytes());
+        return encode(releaseMillis(held), record.toBytes());
     }
 
     private static void verifyHeader(byte[] held) {

@@ -27,7 +27,7 @@ import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Keeps each key's latest task until its hand-over time.
+ * Keeps each key's latest task until its release time.
  *
  * <p>An operator, since a function can neither count its restored keys nor see its input end: the
  * last watermark may come before the last row.
@@ -55,7 +55,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
 
     private transient boolean restored;
     private transient HeldTasks held;
-    private transient HandOverMemory memory;
+    private transient ReleaseMemory memory;
     private transient CatchUp catchUp;
     private transient RowCounters counters;
 
@@ -89,7 +89,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         super.open();
         held = new HeldTasks(this, this);
         Planned sink = Plan.of(settings.description);
-        memory = new HandOverMemory(this, settings.maxLateness, sink.horizonMillis);
+        memory = new ReleaseMemory(this, settings.maxLateness, sink.horizonMillis);
         catchUp = CatchUp.NONE;
         sharedNamesUntilMillis = NEVER;
         if (restored) {
@@ -141,7 +141,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         Long timer = Change.isRowsKey(key) ? held.timerMillis() : null;
         if (timer != null && timer <= now && isLate(held.task(), now)) {
             // The row has overtaken the timer, and a task that is held is never skipped.
-            releaseAndHandOver(key, timer);
+            removeAndRelease(key, timer);
             timer = null;
         }
         if (Change.hasTask(change) && !Change.isRowsKey(key)) {
@@ -173,7 +173,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         } else {
             lastDelayMillis = now - timer.getTimestamp();
             held.removeFired();
-            handOver(timer.getKey(), task, now);
+            release(timer.getKey(), task, now);
         }
     }
 
@@ -184,14 +184,14 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     @Override
     public void endInput() throws Exception {
         output.collect(new StreamRecord<>(Change.drain(held.size())));
-        held.forEachKey(key -> releaseAndHandOver(key, requireNonNull(held.timerMillis())));
+        held.forEachKey(key -> removeAndRelease(key, requireNonNull(held.timerMillis())));
     }
 
     private void replace(String key, byte[] task, @Nullable Long timer, long now) throws Exception {
         if (timer != null) {
             counters.replaced.inc();
         }
-        long leaves = HeldTask.handOverMillis(task);
+        long leaves = HeldTask.releaseMillis(task);
         if (leaves <= now && Change.isRowsKey(key)) {
             leaves = catchUp.leaveMillis(key, task, now);
         }
@@ -202,7 +202,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         if (timer != null) {
             held.remove(timer);
         }
-        handOver(key, task, now);
+        release(key, task, now);
     }
 
     private boolean skips(long scheduleMicros, long now) throws Exception {
@@ -221,13 +221,13 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         return settings.maxLateness.isLate(HeldTask.scheduleMicros(task), now);
     }
 
-    private void releaseAndHandOver(String key, long timer) throws Exception {
+    private void removeAndRelease(String key, long timer) throws Exception {
         byte[] task = held.task();
         held.remove(timer);
-        handOver(key, task, now());
+        release(key, task, now());
     }
 
-    private void handOver(String key, byte[] task, long now) throws Exception {
+    private void release(String key, byte[] task, long now) throws Exception {
         if (Change.isRowsKey(key)) {
             memory.add(key, HeldTask.scheduleMicros(task), now);
         }

@@ -20,7 +20,7 @@ final class HoldSettings implements Serializable {
 
     final long leadMillis;
 
-    /** How long a task that was handed over may wait for its checkpoint. */
+    /** How long a task that was released may wait for its checkpoint. */
     final long commitDelayMillis;
 
     final MaxLateness maxLateness;

@@ -81,10 +81,9 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         if (checked.bad) {
             out.collect(Tuple2.of(ownKey(), HeldTask.encode(0, checked.record)));
         } else {
-            long handOver =
-                    handOverMillis(checked.scheduleMicros)
-                            + Spread.millis(stateKey, leadMillis / 2);
-            out.collect(Tuple2.of(stateKey, HeldTask.encode(handOver, checked.record)));
+            long release =
+                    releaseMillis(checked.scheduleMicros) + Spread.millis(stateKey, leadMillis / 2);
+            out.collect(Tuple2.of(stateKey, HeldTask.encode(release, checked.record)));
         }
     }
 
@@ -99,7 +98,7 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
     }
 
     /** Rounded up, so that the longest lead time stays within the service's limit. */
-    private long handOverMillis(long scheduleMicros) {
+    private long releaseMillis(long scheduleMicros) {
         return Math.floorDiv(scheduleMicros + 999, 1000) - leadMillis;
     }
 

@@ -21,11 +21,11 @@ fn at_random_checkpoints_and_restores_every_row_is_settled_or_carried_and_the_bo
     let mut carried_in_all = 0;
     for seed in 0..500 {
         let mut rng = SmallRng::seed_from_u64(seed);
-        let [tasks, bytes, lane, wait] =
+        let [tasks, bytes, buffer, wait] =
             [20, 5000, 20_000, 500].map(|most| rng.random_range(1..most).to_string());
         let options = [
             ("sink.flush.max-wait", &*wait),
-            ("sink.flush.max-carried-bytes", &*lane),
+            ("sink.flush.max-carried-bytes", &*buffer),
             ("sink.in-flight.max-tasks", &*tasks),
             ("sink.in-flight.max-bytes", &*bytes),
             ("sink.rate-limit.tasks-per-second", "2.5"),
@@ -119,7 +119,7 @@ fn a_rate_limit_holds_up_only_the_queue_that_is_at_it() {
 }
 
 #[test]
-fn a_full_lane_pushes_back_and_drops_nothing() {
+fn a_full_retry_buffer_pushes_back_and_drops_nothing() {
     let options =
         [MAX_WAIT, ("sink.flush.max-carried-bytes", "1000000"), ("sink.in-flight.max-tasks", "10")];
     let mut run = Run::fanned_out(&options, |_, at| reply(at > 100 * SECOND, 50));
@@ -132,7 +132,8 @@ fn a_full_lane_pushes_back_and_drops_nothing() {
 }
 
 #[test]
-fn where_a_barrier_waits_the_lane_takes_only_what_drains_well_within_the_checkpoint_timeout() {
+fn where_a_barrier_waits_the_retry_buffer_takes_only_what_drains_well_within_the_checkpoint_timeout()
+ {
     let mut description = description(&[("sink.in-flight.max-tasks", "100")]);
     description.row_fields.push(rows_supply(Field::Queue));
     let mut settings = Settings::parse(&description).unwrap();

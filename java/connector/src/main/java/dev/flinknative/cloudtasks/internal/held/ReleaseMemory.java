@@ -15,12 +15,12 @@ import org.apache.flink.streaming.api.operators.Triggerable;
  * The schedule times for which the current key has had a task. Each is kept until a row with that
  * time would be late, so that such a row is always known as the one or the other.
  */
-final class HandOverMemory implements Triggerable<String, Long> {
+final class ReleaseMemory implements Triggerable<String, Long> {
     // Savepoints hold these names.
     private static final String STATE = "handed-over";
     private static final String TIMERS = "forget";
 
-    /** A drain hands over tasks beyond this too, but they become bad rows and may be sent again. */
+    /** A drain releases tasks beyond this too, but they become bad rows and may be sent again. */
     private final long horizonMillis;
 
     private final MaxLateness maxLateness;
@@ -34,7 +34,7 @@ final class HandOverMemory implements Triggerable<String, Long> {
 
     private final Tally size = new Tally();
 
-    HandOverMemory(AbstractStreamOperator<?> operator, MaxLateness maxLateness, long horizonMillis)
+    ReleaseMemory(AbstractStreamOperator<?> operator, MaxLateness maxLateness, long horizonMillis)
             throws Exception {
         this.horizonMillis = horizonMillis;
         this.maxLateness = maxLateness;
