@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
 use super::timing::{Timing, timestamp};
+use super::token::{Kind, Token};
 use crate::settings::{Names, Settings};
 use crate::text;
 use crate::wire::{Pair, TaskRecord};
@@ -53,7 +54,9 @@ pub fn write(letter: Letter, settings: &Settings, now_millis: i64) -> String {
 }
 
 fn request(record: &TaskRecord) -> Value {
-    let token = |account, (name, purpose)| {
+    let oidc = Token::of(record).filter(|token| token.kind == Kind::Oidc);
+    let audience = oidc.map(|token| token.purpose_for(record.url())).filter(|a| !a.is_empty());
+    let token = |account, (name, purpose): (_, Option<&str>)| {
         object([("serviceAccountEmail", json!(account)), (name, json!(purpose))])
     };
     object([
@@ -61,8 +64,8 @@ fn request(record: &TaskRecord) -> Value {
         ("httpMethod", json!(record.method.as_deref().unwrap_or("POST").trim().to_uppercase())),
         ("headers", last_of_each_name(&record.headers)),
         ("body", json!(record.body.as_ref().map(|body| BASE64_STANDARD.encode(body)))),
-        ("oidcToken", token(&record.oidc_email, ("audience", &record.oidc_audience))),
-        ("oauthToken", token(&record.oauth_email, ("scope", &record.oauth_scope))),
+        ("oidcToken", token(&record.oidc_email, ("audience", audience))),
+        ("oauthToken", token(&record.oauth_email, ("scope", record.oauth_scope.as_deref()))),
         (
             "appEngineRouting",
             object([

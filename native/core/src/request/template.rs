@@ -52,7 +52,7 @@ impl Template {
             let Some(name) = name else { continue };
             let before = source[done..open].to_owned();
             let in_path = check_place(&(template.sample() + &before))
-                .map_err(|place| format!("placeholder {{{name}}} is {place}"))?;
+                .map_err(|place| format!("placeholder {{{}}} is {place}", shown(name)))?;
             template.slots.push(Slot { before, name: name.into(), in_path });
             done = open + name.len() + 2;
         }
@@ -105,12 +105,14 @@ impl Template {
                 .and_then(|variable| variable.value.as_deref())
                 .ok_or_else(|| {
                     format!(
-                        "placeholder {{{name}}} is NULL; filter such rows out, or give it a value"
+                        "placeholder {{{}}} is NULL; filter such rows out, or give it a value",
+                        shown(name)
                     )
                 })?;
             if value.len() > MAX_URL_LENGTH {
                 return Err(format!(
-                    "placeholder {{{name}}} makes the URL longer than {MAX_URL_LENGTH} characters"
+                    "placeholder {{{}}} makes the URL longer than {MAX_URL_LENGTH} characters",
+                    shown(name)
                 ));
             }
             url.push_str(before);
@@ -127,7 +129,8 @@ impl Template {
             let mut decoded = percent_decode_str(segment);
             if decoded.clone().count() <= 2 && decoded.all(|byte| byte == b'.') {
                 return Err(format!(
-                    "placeholder {{{name}}} makes a path segment that is empty, '.' or '..', which would reach another path"
+                    "placeholder {{{}}} makes a path segment that is empty, '.' or '..', which would reach another path",
+                    shown(name)
                 ));
             }
         }

@@ -51,6 +51,10 @@ fn json_in_a_query_is_refused_and_not_shown() {
     for query in [r#"{"k":"hunter2"}"#, "{k:hunter2}", r#"{"a":{"k":"hunter2"}}"#] {
         let mistake = planned(&format!("https://a.test/?q={query}")).unwrap_err();
         assert!(mistake.contains("%7B") && !mistake.contains("hunter2"), "{mistake}");
+        for url in [format!("https://a.test/?q={query}"), format!("https://a.test/?{query}")] {
+            let reason = check(templated(&url, &[])).unwrap_err();
+            assert!(!reason.contains("hunter2"), "{reason}");
+        }
     }
 }
 
@@ -89,6 +93,10 @@ fn the_default_audience_has_no_query_or_fragment() {
     assert_eq!(audience("#b", Some(" ")).unwrap(), HOOK);
     assert_eq!(audience("?a=1", Some("mine")).unwrap(), "mine");
     assert_eq!(audience("", None), None, "the service then takes the URL");
+
+    let bad = TaskRecord { oidc_email: Some("a@p".into()), ..record("https://a.test/in?a b") };
+    let letter = write(&mut checker(&[]), bad).unwrap_err().dead_letter;
+    assert!(letter.contains(r#""audience":"https://a.test/in""#), "{letter}");
 }
 
 #[test]
