@@ -94,6 +94,15 @@ class SecondSavepointTest extends ScenarioTest {
     }
 
     @Test
+    void itsHeldTaskKeepsItsNameThroughAnUpdate() throws Exception {
+        sendTheStoredRows().send(Row.of("b", "updated", FAR, "other")).end();
+
+        start(STORED).awaitFinished();
+
+        assertThat(DeadLetters.in(letters()).toString()).contains(sharedId("b", FAR));
+    }
+
+    @Test
     void theSameSavepointOfThisReleaseIsRestored() throws Exception {
         due = Rows.inDays(0);
         sendTheStoredRows();

@@ -45,13 +45,20 @@ final class HeldTask {
         return NativeChecker.scheduleMicros(record(held));
     }
 
-    /** The same task under the name that leaves its table out. */
+    /** Whether its name leaves its table out. */
+    static boolean hasSharedName(byte[] held) {
+        return decode(held).keyOwner == null;
+    }
+
     static byte[] withSharedName(byte[] held) {
-        ByteBuffer bytes = record(held);
-        TaskRecord record =
-                TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
+        TaskRecord record = decode(held);
         record.keyOwner = null;
         return encode(releaseMillis(held), record.toBytes());
+    }
+
+    private static TaskRecord decode(byte[] held) {
+        ByteBuffer bytes = record(held);
+        return TaskRecord.fromBytes(Arrays.copyOfRange(held, bytes.position(), bytes.limit()));
     }
 
     private static void verifyHeader(byte[] held) {

@@ -151,7 +151,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         if (Change.hasTask(change)) {
             long scheduleMicros = HeldTask.scheduleMicros(change.f1);
             if (!skips(scheduleMicros, now)) {
-                boolean shared = scheduleMicros / 1000 <= sharedNamesUntilMillis;
+                boolean shared = needsSharedName(scheduleMicros, timer != null);
                 replace(key, shared ? HeldTask.withSharedName(change.f1) : change.f1, timer, now);
                 return;
             }
@@ -203,6 +203,19 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
             held.remove(timer);
         }
         release(key, task, now);
+    }
+
+    /** A restart may go back to the task that this one replaces, so the two need one name. */
+    private boolean needsSharedName(long scheduleMicros, boolean replaces) throws IOException {
+        if (scheduleMicros / 1000 <= sharedNamesUntilMillis) {
+            return true;
+        }
+        if (sharedNamesUntilMillis == NEVER || !replaces) {
+            return false;
+        }
+        byte[] replaced = held.task();
+        return HeldTask.hasSharedName(replaced)
+                && HeldTask.scheduleMicros(replaced) == scheduleMicros;
     }
 
     private boolean skips(long scheduleMicros, long now) throws Exception {
