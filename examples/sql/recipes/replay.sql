@@ -24,6 +24,11 @@ CREATE TABLE dead_letters (
   'json.timestamp-format.standard' = 'ISO-8601'
 );
 
+-- A letter that has a code and no signatureHeader does not say whether its table signed, and fails this job.
+-- Replace 'unknown' in this view by that table's signature header, or by '' if it had none.
+CREATE VIEW letters AS
+SELECT *, COALESCE(signatureHeader, CASE WHEN code IS NULL THEN '' ELSE 'unknown' END) AS signed_in FROM dead_letters;
+
 -- Add the first table's token, secret headers, allowed hosts and `task.retry.*` options.
 CREATE TABLE resent (
   body          BYTES,
@@ -45,7 +50,7 @@ CREATE TABLE resent (
 INSERT INTO resent
 SELECT
   d.request.task.httpRequest.body,
-  queue,
+  CASE signed_in WHEN 'unknown' THEN 'say in the view whether this table signed' ELSE queue END,
   d.request.task.httpRequest.url,
   d.request.task.httpRequest.httpMethod,
   d.request.task.httpRequest.headers,
@@ -54,7 +59,6 @@ SELECT
   d.request.task.retryConfig.maxAttempts,
   CAST(REGEXP_EXTRACT(d.request.task.retryConfig.maxRetryDuration, '\d+', 0) AS INT),
   COALESCE(taskIdBytes, CAST(COALESCE(taskId, d.request.task.name, file_name || `time` || reason) AS BYTES))
-FROM dead_letters AS d
-WHERE code IN ('queue-not-found', 'queue-denied')
-  AND (signatureHeader = '' OR d.request.task.httpRequest.headers[signatureHeader] IS NOT NULL)
-   OR code IS NULL AND reason LIKE '%The queue was not found%';
+FROM letters AS d
+WHERE (signed_in = '' OR signed_in = 'unknown' OR d.request.task.httpRequest.headers[signed_in] IS NOT NULL)
+  AND (code IN ('queue-not-found', 'queue-denied') OR code IS NULL AND reason LIKE '%The queue was not found%');

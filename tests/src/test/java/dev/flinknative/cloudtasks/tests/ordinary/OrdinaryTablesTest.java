@@ -55,14 +55,19 @@ class OrdinaryTablesTest {
         return STORIES.sideBySide(
                 Map.of(
                         "ids, times, keys, URLs and audiences are right",
-                                OrdinaryTablesTest::rightTables,
-                        "a replayed letter is signed or is not sent", OrdinaryTablesTest::replay,
+                        OrdinaryTablesTest::rightTables,
+                        "a replayed letter is signed or is not sent",
+                        OrdinaryTablesTest::replay,
+                        "an earlier letter waits to be told",
+                        OrdinaryTablesTest::replayOfAnEarlierLetter,
                         "credentials are found as people spell them",
-                                OrdinaryTablesTest::credentials,
-                        "a mistake is refused with its mend", OrdinaryTablesTest::mistakes,
+                        OrdinaryTablesTest::credentials,
+                        "a mistake is refused with its mend",
+                        OrdinaryTablesTest::mistakes,
                         "tasks in state need checkpoints unless the input ends",
-                                OrdinaryTablesTest::checkpoints,
-                        "DataStream is right and refuses alike", OrdinaryTablesTest::dataStream));
+                        OrdinaryTablesTest::checkpoints,
+                        "DataStream is right and refuses alike",
+                        OrdinaryTablesTest::dataStream));
     }
 
     private static void rightTables(Story story) throws Exception {
@@ -163,7 +168,7 @@ class OrdinaryTablesTest {
         assertThat(DeadLetters.in(letters)).hasSize(4);
         story.emulator.createQueue("gone");
 
-        replayWithCorrectedUrls(story, letters);
+        story.cluster.run(recipeWithCorrectedUrls(story, letters));
 
         assertThat(story.emulator.tasks())
                 .allSatisfy(task -> assertThat(task.header("X-Signature")).hasValue(FOX_SIGNED))
@@ -175,6 +180,26 @@ class OrdinaryTablesTest {
                                 .formatHex(
                                         MessageDigest.getInstance("SHA-256")
                                                 .digest(new byte[] {(byte) 0x80})));
+    }
+
+    /** A letter of the second release does not say whether its table signed. */
+    private static void replayOfAnEarlierLetter(Story story) throws Exception {
+        Path letters = story.cluster.newFolder();
+        Files.writeString(
+                letters.resolve("letters.jsonl"),
+                """
+                {"version":1,"code":"bad-url","queue":"%s","reason":"","time":"2026-12-28T00:00:00Z",\
+                "request":{"task":{"httpRequest":{"httpMethod":"POST","url":"htps://a.example.com/"}}}}
+                """
+                        .formatted(QUEUE));
+        String recipe = recipeWithCorrectedUrls(story, letters);
+
+        assertThat(story.cluster.awaitFailure(story.cluster.start(recipe)))
+                .contains("whether this table signed");
+        story.cluster.run(recipe.replace("ELSE 'unknown'", "ELSE 'X-Signature'"));
+        assertThat(story.emulator.taskCount()).isZero();
+        story.cluster.run(recipe.replace("ELSE 'unknown'", "ELSE ''"));
+        assertThat(story.emulator.taskCount()).isOne();
     }
 
     /** Each job gets as far as the credentials that were meant. The cluster's variable is empty. */
@@ -272,7 +297,7 @@ class OrdinaryTablesTest {
                 .hasMessageContaining("Name a shared folder");
 
         story.cluster.flink.awaitState(submit(story, letters.toString(), "none"), "FINISHED");
-        replayWithCorrectedUrls(story, letters);
+        story.cluster.run(recipeWithCorrectedUrls(story, letters));
 
         assertKeyedAndJoined(story);
         assertThat(tasks(story, "/signed"))
@@ -288,15 +313,14 @@ class OrdinaryTablesTest {
                 .containsExactly(HOST + "/in/orders/1");
     }
 
-    private static void replayWithCorrectedUrls(Story story, Path letters) throws Exception {
-        story.cluster.run(
-                Files.readString(Built.REPOSITORY.resolve("examples/sql/recipes/replay.sql"))
-                        .replace("file:///tmp/dead-letters", letters.toUri().toString())
-                        .replace("localhost:8123", story.emulator.endpoint())
-                        .replace(
-                                "d.request.task.httpRequest.url",
-                                "REPLACE(d.request.task.httpRequest.url, 'htps', 'https')")
-                        .replace("code IN (", "code IN ('bad-url', "));
+    private static String recipeWithCorrectedUrls(Story story, Path letters) throws Exception {
+        return Files.readString(Built.REPOSITORY.resolve("examples/sql/recipes/replay.sql"))
+                .replace("file:///tmp/dead-letters", letters.toUri().toString())
+                .replace("localhost:8123", story.emulator.endpoint())
+                .replace(
+                        "d.request.task.httpRequest.url",
+                        "REPLACE(d.request.task.httpRequest.url, 'htps', 'https')")
+                .replace("code IN (", "code IN ('bad-url', ");
     }
 
     private static String submit(Story story, String letters, String mistake) throws Exception {
