@@ -58,14 +58,6 @@ public final class SqlCluster implements AutoCloseable {
         return submit(JSON.createObjectNode().put("savepointPath", savepoint), script);
     }
 
-    public String restoreLeavingUnclaimedState(String savepoint, String script) throws Exception {
-        return submit(
-                JSON.createObjectNode()
-                        .put("savepointPath", savepoint)
-                        .put("allowNonRestoredState", true),
-                script);
-    }
-
     public String submit(Class<?> main, String... arguments) throws Exception {
         return submit(JSON.createObjectNode(), main, arguments);
     }

@@ -60,8 +60,8 @@ class UpgradeStepsTest {
                         UpgradeStepsTest::mendedScript,
                         "a column that is no longer cast leaves the job's shape",
                         UpgradeStepsTest::sameShape,
-                        "a job whose only cast was of bytes leaves its empty writer behind",
-                        UpgradeStepsTest::otherShape));
+                        "a job whose only cast was of bytes converts them in its query",
+                        UpgradeStepsTest::convertedInTheQuery));
     }
 
     private static void mendedPlan(Story story) throws Exception {
@@ -144,14 +144,21 @@ class UpgradeStepsTest {
                         STORED.resolve("notes/savepoint").toString(), mendedNotes(story)));
     }
 
-    private static void otherShape(Story story) throws Exception {
+    /** The time is a physical column here, so that only the id can keep the projection. */
+    private static void convertedInTheQuery(Story story) throws Exception {
         String savepoint = STORED.resolve("notes/savepoint").toString();
         String uncast =
                 mendedNotes(story)
                         .replace("due STRING METADATA FROM 'schedule-time'", "due STRING")
                         .replace("'raw'", "'raw', 'body.exclude-columns' = 'due'");
+        assertThatThrownBy(() -> story.cluster.restore(savepoint, uncast))
+                .hasMessageContaining("Cannot map checkpoint/savepoint state");
 
-        assertKeepsIdsApart(story, story.cluster.restoreLeavingUnclaimedState(savepoint, uncast));
+        String converted =
+                uncast.replace("id BYTES METADATA", "id STRING METADATA")
+                        .replace("SELECT *", "SELECT note, due, TO_BASE64(id)");
+
+        assertKeepsIdsApart(story, story.cluster.restore(savepoint, converted));
     }
 
     private static void assertKeepsIdsApart(Story story, String job) throws Exception {
