@@ -80,6 +80,17 @@ class UpgradeStepsTest {
         tables += "ALTER TABLE reminders SET ('sink.schedule.max-lateness' = '1 d');\n";
         assertRefused(story, tables + execute, "Set 'http.allowed-hosts'");
         tables += "ALTER TABLE reminders SET ('http.allowed-hosts' = 'example.com');\n";
+        for (var slip :
+                Map.of(
+                                "\"http.url\": \"/{{id}}\", ",
+                                "write {id}",
+                                "\"http.headers.Host\": \"a\", ",
+                                "Remove it")
+                        .entrySet()) {
+            Files.writeString(file, plan.replace(OPTION, slip.getKey() + OPTION));
+            assertRefused(story, tables + execute, slip.getValue());
+        }
+        Files.writeString(file, plan);
         assertRefused(story, tables + execute, "more than once");
         int second = plan.lastIndexOf(OPTION);
         Files.writeString(
