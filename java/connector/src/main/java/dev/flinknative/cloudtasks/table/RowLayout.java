@@ -73,13 +73,14 @@ final class RowLayout {
         Iterator<DataType> arriving = row.getChildren().listIterator(physical.size());
         for (Map.Entry<Metadata, DataType> column : types.entrySet()) {
             DataType type = arriving.next();
-            if (isBinary(column.setValue(type)) && !isBinary(type)) {
+            if (isBinary(column.getValue()) && !isBinary(type)) {
                 throw new ValidationException(
                         String.format(
                                 "This compiled plan casts column `%s` to text, which makes"
                                         + " different values alike. Compile the plan again.",
                                 names.get(column.getKey())));
             }
+            column.setValue(type);
         }
     }
 

@@ -84,13 +84,15 @@ final class RowMapper implements RecordMapper<RowData> {
             return null;
         }
         TaskRecord record = new TaskRecord();
-        int malformed = -1;
+        String problem = null;
+        Metadata malformed = null;
         for (int i = 0; i < metadata.length; i++) {
             Object value = metadataColumns[i].value(row);
             if (value != null) {
                 metadata[i].setter.accept(record, value);
-            } else if (malformed < 0 && metadataColumns[i].problem(row) != null) {
-                malformed = i;
+            } else if (problem == null) {
+                problem = metadataColumns[i].problem(row);
+                malformed = problem == null ? null : metadata[i];
             }
         }
         if (retracts && record.taskId != null && record.taskId.length > 0) {
@@ -108,9 +110,9 @@ final class RowMapper implements RecordMapper<RowData> {
             body.write(row, record);
         }
         // A problem with the body goes first, since its code says that the body is missing.
-        if (malformed >= 0 && record.problem == null) {
-            record.problem = metadataColumns[malformed].problem(row);
-            record.problemCode = metadata[malformed].badRowCode();
+        if (malformed != null && record.problem == null) {
+            record.problem = problem;
+            record.problemCode = malformed.badRowCode();
         }
         return record;
     }
