@@ -10,10 +10,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Amount;
+use super::staged_bytes::{CEILING, StagedBytes};
 use crate::settings::{Queue, Settings, Staged};
 
-/// The byte ceiling, as a multiple of `sink.staged.max-bytes`.
-pub const CEILING: usize = 4;
 /// The part of a limit that is not paced at all.
 const BURST: f64 = 0.25;
 /// What the whole sink counts on until it has seen a commit.
@@ -28,6 +27,8 @@ const LEAST_TRICKLE: f64 = 32.0;
 #[derive(Default)]
 struct Batch {
     amount: Amount,
+    /// What compression has taken off its bytes.
+    saved: usize,
     most_in_one_queue: usize,
     last_envelope: u32,
 }
@@ -39,7 +40,8 @@ pub struct Allowance {
     parallelism: f64,
     /// How long a commit may take.
     commit_time: f64,
-    max: Amount,
+    max_tasks: usize,
+    pub bytes: StagedBytes,
     tasks_per_queue: Option<f64>,
     /// The tasks that can be committed in that time, as far as is known.
     capacity: f64,
@@ -73,7 +75,8 @@ impl Allowance {
             timeout,
             parallelism: settings.parallelism as f64,
             commit_time,
-            max: Amount { tasks: staged.max_tasks, bytes: staged.max_bytes },
+            max_tasks: staged.max_tasks,
+            bytes: StagedBytes::new(staged.max_bytes),
             tasks_per_queue: settings.rate_limit.map(|rate| rate * interval.min(timeout / 3.0)),
             capacity: share(ASSUMED_TASKS_PER_SECOND),
             blind_capacity: share(ADVISED_TASKS_PER_SECOND),
@@ -104,9 +107,22 @@ impl Allowance {
         }
     }
 
+    /// Notes that staged tasks have gone into an envelope that is so much smaller.
+    pub fn packed(&mut self, saved: usize) {
+        if self.bytes.counts_compressed() {
+            self.open.saved += saved;
+        }
+        self.bytes.follow_share(self.uncommitted().bytes);
+    }
+
+    pub fn has_envelope(&self, envelopes: &[u32]) -> bool {
+        self.sealed.iter().any(|batch| envelopes.contains(&batch.last_envelope))
+    }
+
     /// Ends the open batch with this envelope.
     pub fn barrier(&mut self, last_envelope: Option<u32>, now: Instant) {
-        let batch = take(&mut self.open);
+        let mut batch = take(&mut self.open);
+        batch.amount.bytes -= batch.saved;
         (self.opened, self.per_queue) = (None, HashMap::new());
         // An empty batch gets no commit, which would tell when its checkpoint is complete.
         let timeouts = last_envelope.map(|_| 0.75).or(self.last_batch_was_large.then_some(0.25));
@@ -156,12 +172,12 @@ impl Allowance {
 
     pub fn uncommitted(&self) -> Amount {
         let mut all = self.sealed_amount;
-        all += self.open.amount;
+        all += Amount { bytes: self.open.amount.bytes - self.open.saved, ..self.open.amount };
         all
     }
 
     pub fn is_past_ceiling(&self) -> bool {
-        self.uncommitted().bytes > CEILING * self.max.bytes
+        self.uncommitted().bytes > CEILING * self.bytes.limit
     }
 
     /// Whether one more task may follow.
@@ -170,14 +186,11 @@ impl Allowance {
         let since = |then: Instant| now.saturating_duration_since(then).as_secs_f64();
         let intervals = since(started) / self.interval;
         let steady = (BURST + (1.0 - BURST) * intervals).max(intervals);
-        let late = (since(started) - self.interval).max(0.0) / self.timeout;
         // A blocked writer takes no barrier, so it gets a trickle however far past a limit it is.
         let trickles = |records: f64| {
             self.last_staged.is_none_or(|last| since(last) * records >= self.timeout)
         };
-        let limit = self.capacity.min(self.max.tasks as f64);
-        // Bytes reach their ceiling only once a whole checkpoint timeout has passed with no commit.
-        let byte_share = steady.min(1.0) + (CEILING - 1) as f64 * late;
+        let limit = self.capacity.min(self.max_tasks as f64);
         let overdue =
             since(self.opened.map_or(started, |opened| opened.max(started))) - self.interval;
         let expected_for = self.no_barrier_until.map_or(f64::MAX, since);
@@ -185,7 +198,8 @@ impl Allowance {
         let in_one_queue = self.sealed_in_one_queue + self.open.most_in_one_queue;
         ((tasks as f64) < self.task_limit(overdue, expected_for) * steady.min(1.0)
             || trickles(limit.max(LEAST_TRICKLE)))
-            && ((bytes as f64) < self.max.bytes as f64 * byte_share || trickles(LEAST_TRICKLE))
+            && ((bytes as f64) < self.byte_limit(steady, since(started), overdue, expected_for)
+                || trickles(self.byte_trickle()))
             // Staging faster than the rate limit would only make the commit longer.
             && self.tasks_per_queue.is_none_or(|each| (in_one_queue as f64) < each * steady)
     }
@@ -201,7 +215,24 @@ impl Allowance {
             true => doubled(self.capacity, self.timeout / 3.0, self.timeout / 48.0),
             false => doubled(self.capacity, 0.0, step),
         };
-        capacity.min(doubled(self.max.tasks as f64, 0.0, step))
+        capacity.min(doubled(self.max_tasks as f64, 0.0, step))
+    }
+
+    /// Bytes reach their ceiling only once a whole checkpoint timeout has passed with no commit.
+    /// Up to one limit short of that, they make way for an overdue barrier as tasks do.
+    fn byte_limit(&self, steady: f64, since_start: f64, overdue: f64, expected_for: f64) -> f64 {
+        let spare = (CEILING - 1) as f64;
+        let late = (since_start - self.interval).max(0.0) / self.timeout;
+        let step = self.interval.min(self.timeout / 16.0);
+        let doubled = (overdue.clamp(0.0, expected_for) / step).exp2().min(spare);
+        self.bytes.limit as f64 * (steady.min(1.0) + spare * late).max(steady.min(1.0) * doubled)
+    }
+
+    /// Records for each checkpoint timeout, but no more bytes than the limit lets through anyway.
+    fn byte_trickle(&self) -> f64 {
+        let Amount { tasks, bytes } = self.uncommitted();
+        let in_limit = self.bytes.limit as f64 * tasks as f64 / bytes.max(1) as f64;
+        (in_limit * (self.timeout / self.interval).min(1.0)).min(LEAST_TRICKLE)
     }
 
     fn forget(&mut self, batches: usize, now: Instant) {
@@ -212,6 +243,7 @@ impl Allowance {
         if batches > 0 {
             self.started = (self.uncommitted().tasks > 0).then_some(now);
             self.no_barrier_until.take_if(|_| self.sealed.is_empty());
+            self.bytes.follow_share(self.uncommitted().bytes);
         }
     }
 }

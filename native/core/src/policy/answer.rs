@@ -35,6 +35,10 @@ pub enum Cause {
     Unknown,
     QueueMissing,
     QueueDenied,
+    /// A FAILED_PRECONDITION that does not say that the queue is missing.
+    Precondition,
+    /// Faults for longer than a task may wait, while other queues work.
+    QueueUnavailable,
     QueueId,
     Location,
     Project,
@@ -61,7 +65,7 @@ impl Cause {
 
     /// A grant takes a while to arrive too.
     pub fn may_pass(self) -> bool {
-        self.is_missing_queue() || self == Self::QueueDenied
+        self.is_missing_queue() || matches!(self, Self::QueueDenied | Self::Precondition)
     }
 }
 
@@ -102,7 +106,11 @@ fn scope(cause: Cause, sources: Sources) -> Scope {
             Source::FormerJob
         }
         Cause::Task | Cause::Unknown => return Scope::Row,
-        Cause::QueueMissing | Cause::QueueDenied | Cause::QueueId => sources.queue,
+        Cause::QueueMissing
+        | Cause::QueueDenied
+        | Cause::Precondition
+        | Cause::QueueUnavailable
+        | Cause::QueueId => sources.queue,
         Cause::Location => sources.location,
         Cause::Project => sources.project,
         Cause::QueueOrAccountMissing if sources.queue == Source::FormerJob => Source::FormerJob,
@@ -158,6 +166,9 @@ const NOT_FOUND: Phrases = &[
     (Cause::AccountMissing, &["service account", "service_account", "gserviceaccount"]),
 ];
 
+const FAILED_PRECONDITION: Phrases =
+    &[(Cause::QueueMissing, &["queue does not exist", "queue with this name existed"])];
+
 const PERMISSION_DENIED: Phrases = &[
     (Cause::QueueDenied, &["cloudtasks.tasks.create"]),
     (Cause::ActAs, &["actas"]),
@@ -196,7 +207,10 @@ fn cause(failure: &Failure, context: Context) -> Cause {
             Some(Cause::QueueMissing) if text.contains("gserviceaccount") => Cause::AccountMissing,
             cause => cause.unwrap_or(Cause::QueueOrAccountMissing),
         },
-        Code::NotFound | Code::FailedPrecondition => Cause::QueueMissing,
+        Code::NotFound => Cause::QueueMissing,
+        Code::FailedPrecondition => {
+            first(FAILED_PRECONDITION, &text).unwrap_or(Cause::Precondition)
+        }
         Code::PermissionDenied => first(PERMISSION_DENIED, &text).unwrap_or(Cause::QueueDenied),
         _ => Cause::Unexpected,
     }

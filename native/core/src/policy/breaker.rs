@@ -65,6 +65,9 @@ impl CircuitBreaker {
     /// Counts a refusal by the task's queue unless another has worked since this one began to
     /// refuse, and returns whether it did.
     pub(super) fn count_queue(&mut self, pending: &Pending, refusing: &Refusing) -> bool {
+        if refusing.cause == Cause::QueueUnavailable {
+            return false;
+        }
         let (queue, is_denied) = (&pending.task.queue, refusing.cause == Cause::QueueDenied);
         let worked_last = self.last_to_work.as_ref() == Some(queue);
         if worked_last {

@@ -8,8 +8,9 @@ use std::ops::{AddAssign, SubAssign};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Share;
 use crate::request::Task;
-use crate::settings::{Queue, Settings};
+use crate::settings::{ByteLimit, Queue, Settings};
 use crate::wire::Field;
 
 /// What a waiting task takes in memory beside its request.
@@ -21,6 +22,7 @@ const LONGEST_DRAIN: Duration = Duration::from_secs(30);
 
 pub struct Capacity {
     limits: Limits,
+    share: Option<Share>,
     /// Every task that was admitted and is not settled.
     pub unsettled: Amount,
     /// Those of them in the retry buffer.
@@ -37,12 +39,27 @@ impl Capacity {
         let pace = settings.rate_limit.zip(limits.drain);
         Self {
             limits,
+            share: None,
             unsettled: Amount::default(),
             buffered: Amount::default(),
             max_per_queue: pace.map(|(rate, drain)| (rate * drain.as_secs_f64()).ceil() as usize),
             per_queue: HashMap::new(),
             full_queues: 0,
         }
+    }
+
+    pub fn keep_within(&mut self, share: Share) {
+        self.share = Some(share);
+        self.follow_share();
+    }
+
+    /// Returns the limits as they are now.
+    pub fn follow_share(&mut self) -> Limits {
+        if let Some(share) = &mut self.share {
+            let provided = self.limits.max_bytes.provided() + self.limits.max_buffer.provided();
+            self.limits.fit(share.holding(self.unsettled.bytes.saturating_sub(provided)));
+        }
+        self.limits
     }
 
     /// The next task's size is not known yet, so it may take the bytes past their limit.
@@ -74,7 +91,7 @@ impl Capacity {
     }
 }
 
-/// The part of `Capacity` that never changes, which the I/O thread reads without a lock.
+/// The part of `Capacity` of which the I/O thread keeps a copy, to read it without a lock.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub(super) in_flight: Amount,
@@ -82,21 +99,30 @@ pub struct Limits {
     buffer_bytes: usize,
     /// How soon a queue must be able to take all that waits for it, if a barrier waits too.
     drain: Option<Duration>,
+    max_bytes: ByteLimit,
+    max_buffer: ByteLimit,
 }
 
 impl Limits {
     pub fn new(settings: &Settings) -> Self {
-        let (buffer_bytes, drain) = match settings.flush_max_wait {
-            Some(_) => (settings.max_carried_bytes, None),
-            None if settings.names.rows_supply(Field::Queue) && settings.max_carried_bytes > 0 => {
-                let drain = (settings.checkpoints.timeout / 4).min(LONGEST_DRAIN);
-                (settings.max_carried_bytes, Some(drain))
+        let (max_bytes, carried) = (settings.max_bytes, settings.max_carried_bytes);
+        let (max_buffer, drain) = match settings.flush_max_wait {
+            Some(_) => (carried, None),
+            None if settings.names.rows_supply(Field::Queue) && carried.most > 0 => {
+                (carried, Some((settings.checkpoints.timeout / 4).min(LONGEST_DRAIN)))
             }
             // With one queue, a buffer would help no other, and only make the barrier wait longer.
-            None => (0, Some(DRAIN_WITHOUT_BUFFER)),
+            None => (ByteLimit { most: 0, is_set: true }, Some(DRAIN_WITHOUT_BUFFER)),
         };
-        let in_flight = Amount { tasks: settings.max_tasks, bytes: settings.max_bytes };
-        Self { in_flight, buffer_bytes, drain }
+        let in_flight = Amount { tasks: settings.max_tasks, bytes: max_bytes.most };
+        Self { in_flight, buffer_bytes: max_buffer.most, drain, max_bytes, max_buffer }
+    }
+
+    /// The retry buffer gets most, since its tasks wait for minutes and a call takes milliseconds.
+    fn fit(&mut self, share: usize) {
+        self.buffer_bytes = self.max_buffer.within(share / 4 * 3);
+        let left = if self.max_buffer.is_set { share } else { share - self.buffer_bytes };
+        self.in_flight.bytes = self.max_bytes.within(left.max(1));
     }
 
     /// Tasks that come back from the retry buffer could otherwise be more calls than the limit.

@@ -14,6 +14,8 @@ pub struct QueueRecord {
     pub pace: Pace,
     /// Set from a refusal by a queue that rows chose, until it takes a task.
     pub refusing: Option<Refusing>,
+    /// Set from a fault, until the queue gives any other answer.
+    pub faulty_since: Option<Instant>,
     pub due: VecDeque<Pending>,
     /// The tasks that are due, and those in backoff.
     pub waiting: Amount,
@@ -52,6 +54,7 @@ impl QueueRecord {
         Self {
             pace,
             refusing: None,
+            faulty_since: None,
             due: VecDeque::with_capacity(1),
             waiting: Amount::default(),
             buffer_claim: Amount::default(),
@@ -70,21 +73,28 @@ impl QueueRecord {
         if let Some(given_up) = self.given_up() {
             given_up.is_probing = false;
         }
+        self.faulty_since =
+            matches!(answer, Answer::Fault(_)).then(|| self.faulty_since.unwrap_or(now));
         match answer {
             Answer::Fault(Some(load)) => self.pace.overloaded(load, now),
             Answer::Refused(Scope::Queue, cause) => {
                 self.pace.overloaded(Load::Unwell, now);
-                let refusing = self.refusing.get_or_insert(Refusing {
-                    since: now,
-                    tasks_created_before: tasks_created,
-                    latest: now,
-                    cause,
-                    given_up: None,
-                });
-                (refusing.latest, refusing.cause) = (now, cause);
+                self.refuses(cause, tasks_created, now);
             }
             _ => {}
         }
+    }
+
+    pub fn refuses(&mut self, cause: Cause, tasks_created: u64, now: Instant) -> &mut Refusing {
+        let refusing = self.refusing.get_or_insert(Refusing {
+            since: now,
+            tasks_created_before: tasks_created,
+            latest: now,
+            cause,
+            given_up: None,
+        });
+        (refusing.latest, refusing.cause) = (now, cause);
+        refusing
     }
 
     pub fn given_up(&mut self) -> Option<&mut GivenUp> {

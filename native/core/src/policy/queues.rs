@@ -11,6 +11,7 @@ use tracing::info;
 use super::pace::{Pace, RecentCount};
 use super::queue::{GivenUp, QueueRecord};
 use super::verdict::refusal_without_call;
+use super::working::Working;
 use super::{Amount, Answer, Cause, CircuitBreaker, Limits, Now, Pending, Refusal, Scope};
 use crate::settings::{Queue, Settings};
 
@@ -26,6 +27,7 @@ pub struct Queues {
     rate_limit: Option<f64>,
     pub limits: Limits,
     pub breaker: CircuitBreaker,
+    working: Working,
     records: HashMap<Arc<Queue>, QueueRecord>,
     /// Tasks that need no turn: their queue has no record, or is given up.
     ready: VecDeque<Pending>,
@@ -48,6 +50,7 @@ impl Queues {
             rate_limit: settings.rate_limit,
             limits: Limits::new(settings),
             breaker: CircuitBreaker::new(settings.recovery.max_consecutive_refusals),
+            working: Working::default(),
             records: HashMap::new(),
             ready: VecDeque::new(),
             successes: vec![RecentCount::new(now); SLOTS_OF_SUCCESSES],
@@ -119,10 +122,12 @@ impl Queues {
 
     pub fn created(&mut self, queue: &Arc<Queue>, now: Instant) {
         self.breaker.created(queue);
+        self.working.created(queue, now);
         let Some(record) = self.records.get_mut(queue) else {
             return self.successes[queue.slot(SLOTS_OF_SUCCESSES)].add(now);
         };
         record.pace.succeeded(now);
+        record.faulty_since = None;
         if record.refusing.take().is_some() {
             self.update(queue, now, |record| record.pace.recover(now));
             info!("Queue {} takes tasks again.", queue.name);
@@ -152,12 +157,29 @@ impl Queues {
         Some(self.records.get(queue)?.refusing.as_ref()?.since)
     }
 
+    pub fn faulty_since(&self, queue: &Arc<Queue>) -> Option<Instant> {
+        self.records.get(queue)?.faulty_since
+    }
+
+    /// Whether a queue's faults are its own. A success from that time on would prove it.
+    pub fn others_work(&self, queue: &Arc<Queue>, proof_from: Instant) -> bool {
+        let is_sound = |other: &Arc<Queue>| other != queue && self.faulty_since(other).is_none();
+        let failing = || self.records.values().filter(|r| r.faulty_since.is_some()).count();
+        self.working.is_service_up(is_sound, proof_from, failing)
+    }
+
     /// Returns whether that is new.
-    pub fn give_up(&mut self, queue: &Arc<Queue>, given_up: GivenUp, now: Instant) -> bool {
+    pub fn give_up(
+        &mut self,
+        queue: &Arc<Queue>,
+        cause: Cause,
+        given_up: GivenUp,
+        now: Instant,
+    ) -> bool {
+        let tasks_created = self.breaker.tasks_created();
         self.update(queue, now, |record| {
             record.pace.recover(now);
-            let refusing = record.refusing.as_mut();
-            refusing.is_some_and(|refusing| refusing.given_up.replace(given_up).is_none())
+            record.refuses(cause, tasks_created, now).given_up.replace(given_up).is_none()
         })
     }
 

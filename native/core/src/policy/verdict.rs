@@ -7,11 +7,14 @@ use rand::{Rng, RngExt};
 
 use super::Answer::{Duplicate, Fault, Refused, TokenRefused};
 use super::queue::Refusing;
-use super::{Cause, CircuitBreaker, FailedCall, Pending, Refusal, Scope};
+use super::{Cause, CircuitBreaker, FailedCall, Origin, Pending, Refusal, Scope};
 use crate::settings::{Backoff, Recovery};
 
 /// A metadata server may hand out the refused token again, so one new token is not always enough.
 const MAX_REFUSED_TOKENS: u32 = 5;
+/// An outage reaches some queues before others, so successes in the first tenth of the timeout
+/// prove nothing.
+const OUTAGE_SPREADS_IN_PART: u32 = 10;
 const PROBE_EVERY: Duration = Duration::from_secs(5);
 
 pub enum Verdict {
@@ -41,10 +44,15 @@ pub enum Why {
 }
 
 /// What the verdict depends on besides the call.
-pub struct Situation {
+pub struct Situation<'a> {
     pub now: Instant,
     /// Of the task's queue.
     pub refusing_since: Option<Instant>,
+    pub faulty_since: Option<Instant>,
+    /// Whether rows chose the queue, and the failure policy would keep them.
+    pub can_set_aside: bool,
+    /// As `Queues::others_work`.
+    pub others_work: &'a dyn Fn(Instant) -> bool,
     pub breaker_is_open: bool,
     pub has_other_calls: bool,
 }
@@ -58,6 +66,12 @@ pub fn verdict(
 ) -> Verdict {
     let Situation { now, breaker_is_open, has_other_calls, .. } = *situation;
     let next_attempt = Budget::of(call, situation, recovery).next_attempt(now, rng);
+    let queue_fails_alone = |since: Instant| {
+        situation.can_set_aside
+            && call.failure.origin == Origin::Service
+            && (situation.others_work)(since + recovery.timeout / OUTAGE_SPREADS_IN_PART)
+    };
+    let is_long_down = |since: Instant| now >= since + recovery.timeout && queue_fails_alone(since);
     match (call.answer, next_attempt) {
         (Duplicate, _) => Verdict::Done,
         (TokenRefused, _) if call.pending.attempts.refused_tokens >= MAX_REFUSED_TOKENS => {
@@ -73,7 +87,14 @@ pub fn verdict(
                 false => Verdict::FailJob(Why::CircuitBreaker(cause)),
             }
         }
+        (Fault(_), _) if situation.faulty_since.is_some_and(is_long_down) => {
+            Verdict::GiveUpQueue { cause: Cause::QueueUnavailable, probe_at: now + PROBE_EVERY }
+        }
         (_, Ok(at)) => Verdict::RetryAt(at),
+        // The queue takes some tasks, or this one has used up its attempts early.
+        (Fault(_), Err(_)) if call.pending.attempts.first_fault.is_some_and(queue_fails_alone) => {
+            Verdict::BadRow(Scope::Queue, Cause::QueueUnavailable)
+        }
         (Fault(_) | TokenRefused, Err(limit)) => Verdict::FailJob(limit),
         (Refused(Scope::Sink, cause), Err(_)) => Verdict::FailJob(Why::Refused(cause)),
         (Refused(Scope::Queue, cause), Err(_)) => {
@@ -83,6 +104,11 @@ pub fn verdict(
             Verdict::BadRow(scope, cause)
         }
     }
+}
+
+/// How long a queue that rows chose may refuse for a cause that may pass.
+pub fn grace(cause: Cause, recovery: &Recovery) -> Duration {
+    if cause == Cause::QueueDenied { recovery.denied_queue_grace } else { recovery.queue_grace }
 }
 
 /// Why a task of a queue that is given up is a bad row with no call, if it is. Once such rows open
@@ -126,10 +152,10 @@ impl Budget {
                 asked_to_wait: call.failure.retry_after,
             },
             Refused(Scope::Queue, cause) if cause.may_pass() => {
-                let grace_ends = situation.refusing_since.unwrap_or(now) + recovery.queue_grace;
+                let grace_ends = situation.refusing_since.unwrap_or(now) + grace(cause, recovery);
                 for_refusal(Some(grace_ends), usize::MAX)
             }
-            Refused(_, cause) if cause.is_missing_queue() => {
+            Refused(_, cause) if cause.is_missing_queue() || cause == Cause::Precondition => {
                 for_refusal(None, recovery.not_found.max_attempts)
             }
             Refused(..) | Duplicate => for_refusal(None, 0),

@@ -4,10 +4,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Side};
 use super::sink::Sink;
 use crate::Error;
-use crate::policy::Pending;
+use crate::policy::{COMMITTERS, Pending};
 use crate::request::Task;
 use crate::sender::{Goal, Sender, Status};
 use crate::settings::ExpiryPolicy;
@@ -38,8 +38,8 @@ struct Commit {
 impl CommitRole {
     pub fn open(description: &[u8]) -> Result<Self, Error> {
         let sink = Sink::open(description)?;
-        let ledger = Ledger::of(&sink)?;
-        let sender = Sender::start(sink.settings.clone(), sink.secrets.clone())?;
+        let ledger = Ledger::of(&sink, Side::Committer)?;
+        let sender = Sender::start(sink.settings.clone(), sink.secrets.clone(), &COMMITTERS)?;
         ledger.committers_logs.get_or_init(|| sender.logs.clone());
         Ok(Self { sink, sender, ledger, under_way: None })
     }
@@ -78,8 +78,8 @@ impl CommitRole {
             self.sender.shared.fail(in_doubt(commit.expired));
             return Status { busy: true, must_poll: true };
         }
-        let (now, sent) = (Instant::now(), commit.tasks - commit.expired);
-        self.ledger.allowance.lock().committed(&commit.envelopes, sent, now - commit.started, now);
+        let sent = commit.tasks - commit.expired;
+        self.ledger.committed(&commit.envelopes, sent, commit.started.elapsed());
         status
     }
 
@@ -106,6 +106,7 @@ impl CommitRole {
             }
             ExpiryPolicy::AssumeCommitted | ExpiryPolicy::Drop => Some("they are not sent"),
         };
+        report.skipped_tasks = self.ledger.staged.expiry != ExpiryPolicy::CreateAnyway;
         if let Some(fate) = fate.filter(|_| commit.expired == 0) {
             report.warnings.push(format!(
                 "Staged tasks are past their replay deadline. As 'sink.staged.expired-envelope-policy' asks, {fate}."
@@ -118,7 +119,8 @@ impl CommitRole {
 fn in_doubt(tasks: usize) -> String {
     format!(
         "Cannot commit: {tasks} staged tasks are in doubt. They are past their replay deadline, so Cloud Tasks may \
-         have forgotten their names and cannot tell which of them exist. Restore with \
+         have forgotten their names and cannot tell which of them exist, and no receipt says that their commit \
+         finished. Restore with \
          'sink.staged.expired-envelope-policy' set to 'create-anyway', which loses none and may double each; \
          'assume-committed', which loses those that were never created and is safe only after a stop-with-savepoint \
          that finished; or 'drop', which gives them up. Like 'assume-committed', --allowNonRestoredState discards \

@@ -2,11 +2,13 @@
 
 use std::mem::take;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+use super::late_barrier::LateBarrier;
 use super::sink::Sink;
+use super::unreadable::{UnreadableRows, check_count};
 use crate::request::{Body, Checker, Task};
 use crate::sender::Status;
 use crate::settings::Settings;
@@ -16,14 +18,22 @@ use crate::{Error, text};
 pub struct Intake {
     settings: Arc<Settings>,
     checker: Checker,
+    unreadable: UnreadableRows,
+    late_barrier: Option<LateBarrier>,
     bad_rows: Vec<BadRow>,
     warnings: Vec<String>,
 }
 
 impl Intake {
     pub fn new(sink: &Sink) -> Self {
-        let settings = sink.settings.clone();
-        Self { settings, checker: sink.checker(), bad_rows: Vec::new(), warnings: Vec::new() }
+        Self {
+            settings: sink.settings.clone(),
+            checker: sink.checker(),
+            unreadable: UnreadableRows::default(),
+            late_barrier: LateBarrier::new(&sink.settings, Instant::now()),
+            bad_rows: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     pub fn row(
@@ -32,18 +42,38 @@ impl Intake {
         body: Option<&dyn Body>,
         now_millis: i64,
     ) -> Result<Option<Task>, Error> {
-        let checked = self.checker.check(decode(record)?, body, now_millis);
-        Ok(checked.map_err(|row| self.bad_rows.push(*row)).ok())
+        let mut row = decode(record)?;
+        self.unreadable.count(&mut row);
+        check_count(&row, &self.settings)?;
+        let checked = self.checker.check(row, body, now_millis);
+        Ok(self.sort(checked))
     }
 
     pub fn held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Option<Task>, Error> {
         // From `Bytes`, prost copies a body once; from a slice, twice.
-        let checked = self.checker.release(decode(Bytes::from(record))?, now_millis);
-        Ok(checked.map_err(|row| self.bad_rows.push(*row)).ok())
+        let held = decode(Bytes::from(record))?;
+        check_count(&held, &self.settings)?;
+        let checked = self.checker.release(held, now_millis);
+        Ok(self.sort(checked))
+    }
+
+    fn sort(&mut self, checked: Result<Task, Box<BadRow>>) -> Option<Task> {
+        let task = checked.map_err(|row| self.bad_rows.push(*row)).ok()?;
+        if let Some(watch) = &mut self.late_barrier {
+            self.warnings.extend(watch.task(&task.queue, &self.settings, Instant::now()));
+        }
+        Some(task)
+    }
+
+    pub fn barrier(&mut self) {
+        if let Some(watch) = &mut self.late_barrier {
+            watch.barrier(Instant::now());
+        }
     }
 
     /// Warns if the savepoint that ends a drain will have expired by then.
     pub fn start_drain(&mut self, tasks: u64) {
+        self.late_barrier = None;
         let Settings { names, rate_limit: Some(rate), checkpoints, .. } = &*self.settings else {
             return;
         };

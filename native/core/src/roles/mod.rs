@@ -4,11 +4,13 @@
 mod check;
 mod commit;
 mod intake;
+mod late_barrier;
 mod ledger;
 mod plan;
 mod send;
 mod sink;
 mod stage;
+mod unreadable;
 mod writer;
 
 pub use check::{CheckRole, schedule_micros};

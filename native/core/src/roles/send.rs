@@ -7,7 +7,7 @@ use super::intake::Intake;
 use super::sink::Sink;
 use super::writer::Writer;
 use crate::Error;
-use crate::policy::Pending;
+use crate::policy::{Pending, Replay, WRITERS};
 use crate::request::{Body, Task};
 use crate::sender::{Goal, Sender, Status};
 use crate::wire::envelope::Packer;
@@ -17,23 +17,42 @@ pub struct SendRole {
     sink: Sink,
     intake: Intake,
     sender: Sender,
+    replay: Option<Replay>,
     /// What is still to be packed for the present barrier.
     to_carry: Option<std::vec::IntoIter<(Task, i64)>>,
 }
 
 impl SendRole {
     pub fn open(sink: Sink) -> Result<Self, Error> {
-        let sender = Sender::start(sink.settings.clone(), sink.secrets.clone())?;
-        Ok(Self { intake: Intake::new(&sink), sink, sender, to_carry: None })
+        let sender = Sender::start(sink.settings.clone(), sink.secrets.clone(), &WRITERS)?;
+        // Without checkpoints nothing would show that the job has got past the row.
+        let replays = sink.replays.clone().filter(|_| sink.settings.checkpoints.are_periodic);
+        let replay = replays.map(Replay::new);
+        Ok(Self { intake: Intake::new(&sink), sink, sender, replay, to_carry: None })
     }
 
-    fn send(&self, task: Option<Task>, now_millis: i64) -> Status {
-        let shared = &self.sender.shared;
+    fn send(&mut self, task: Option<Task>, now_millis: i64) -> Status {
         let may_carry = self.sink.settings.flush_max_wait.map(|_| now_millis);
-        self.intake.add_to(match task {
-            Some(task) => shared.submit(Pending::new(task, None), may_carry),
-            None => shared.lock().status(Goal::Room),
-        })
+        let status = match task {
+            Some(task) => self.submit(task, may_carry, now_millis),
+            None => self.sender.shared.lock().status(Goal::Room),
+        };
+        self.intake.add_to(status)
+    }
+
+    fn submit(&mut self, task: Task, taken_at_millis: Option<i64>, now_millis: i64) -> Status {
+        let shared = &self.sender.shared;
+        match self.replay.as_mut().map_or(Ok(false), |replay| replay.admit(task.named, now_millis))
+        {
+            Ok(has_news) => {
+                let status = shared.submit(Pending::new(task, None), taken_at_millis);
+                Status { must_poll: status.must_poll || has_news, ..status }
+            }
+            Err(refusal) => {
+                shared.fail(refusal);
+                Status { busy: true, must_poll: true }
+            }
+        }
     }
 }
 
@@ -53,9 +72,9 @@ impl Writer for SendRole {
         Ok(self.send(task, now_millis))
     }
 
-    fn restore(&mut self, envelope: &[u8], _: i64) -> Result<(), Error> {
+    fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error> {
         for (task, taken_at_millis, _) in self.sink.unpack(envelope)? {
-            self.sender.shared.submit(Pending::new(task, None), Some(taken_at_millis));
+            self.submit(task, Some(taken_at_millis), now_millis);
         }
         self.sender.shared.lock().carried.mark();
         Ok(())
@@ -72,7 +91,11 @@ impl Writer for SendRole {
     fn poll(&mut self, now_millis: i64) -> Report {
         let mut report = self.intake.start_report();
         self.sender.report(&mut report, now_millis, |_| unreachable!("no task has a deadline"));
-        let carried = &self.sender.shared.lock().carried;
+        let state = self.sender.shared.lock();
+        if let Some(replay) = &mut self.replay {
+            report.set_replay(replay.news(state.has_created, now_millis));
+        }
+        let carried = &state.carried;
         let age =
             carried.oldest_millis().map_or(0, |taken| now_millis.saturating_sub(taken).max(0));
         report.gauges.push(Measure::new(&["carriedTasks"], carried.count()));
@@ -82,6 +105,8 @@ impl Writer for SendRole {
 
     fn take_envelope(&mut self) -> Option<Vec<u8>> {
         let tasks = self.to_carry.get_or_insert_with(|| {
+            self.intake.barrier();
+            self.replay.iter_mut().for_each(Replay::barrier);
             let carried = &mut self.sender.shared.lock().carried;
             carried.mark();
             carried.all().into_iter()

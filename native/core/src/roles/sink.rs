@@ -7,11 +7,12 @@ use crate::request::{Checker, Fixed, Task};
 use crate::settings::{Queues, Settings};
 use crate::transport::Secrets;
 use crate::wire::envelope::{self, StoredTask};
-use crate::wire::{Description, decode};
+use crate::wire::{Description, Replays, decode};
 
 pub struct Sink {
     pub settings: Arc<Settings>,
     pub subtask: String,
+    pub replays: Option<Replays>,
     pub secrets: Secrets,
     fixed: Arc<Fixed>,
 }
@@ -23,10 +24,12 @@ impl Sink {
         let (settings, fixed) = super::plan::check(&description)?;
         #[cfg(debug_assertions)]
         assert!(settings.panic_in != crate::wire::PanicIn::TaskThread, "a test asked for it");
+        let subtask = description.subtask.unwrap_or_default();
         Ok(Self {
             secrets: Secrets::read(&settings).map_err(Error::Failed)?,
             settings: Arc::new(settings),
-            subtask: description.subtask.unwrap_or_default().id,
+            subtask: subtask.id,
+            replays: subtask.replays,
             fixed: Arc::new(fixed),
         })
     }

@@ -1,15 +1,16 @@
 //! The exactly-once writer: sends nothing, and packs named requests for the next checkpoint.
 
 use std::collections::VecDeque;
+use std::mem::{replace, take};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::intake::Intake;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Side};
 use super::sink::Sink;
 use super::writer::Writer;
 use crate::Error;
-use crate::policy::CEILING;
+use crate::policy::{CEILING, WRITERS};
 use crate::request::{Body, Task};
 use crate::sender::{Counters, Goal, Status};
 use crate::wire::envelope::{self, Packer};
@@ -23,23 +24,32 @@ pub struct StageRole {
     intake: Intake,
     ledger: Arc<Ledger>,
     open: Packer,
+    /// The size of the tasks in the open envelope.
+    unpacked: usize,
     sealed: VecDeque<Vec<u8>>,
     last_taken: Option<u32>,
     counters: Counters,
     fatal: Option<String>,
+    has_named_the_budget: bool,
 }
 
 impl StageRole {
     pub fn open(sink: Sink) -> Result<Self, Error> {
+        let ledger = Ledger::of(&sink, Side::Writer)?;
+        if let Some(heap_bytes) = sink.settings.heap_bytes {
+            ledger.allowance.lock().bytes.keep_within(WRITERS.join(heap_bytes));
+        }
         Ok(Self {
             intake: Intake::new(&sink),
-            ledger: Ledger::of(&sink)?,
+            ledger,
             counters: Counters::new(&sink.settings),
             sink,
             open: Packer::default(),
+            unpacked: 0,
             sealed: VecDeque::new(),
             last_taken: None,
             fatal: None,
+            has_named_the_budget: false,
         })
     }
 
@@ -47,24 +57,57 @@ impl StageRole {
         let now = Instant::now();
         let Some(task) = task else { return self.status(Goal::Room, now) };
         self.counters.count_task(&task);
-        let mut allowance = self.ledger.allowance.lock();
-        allowance.stage(&task.queue, task.request.len(), now);
-        if allowance.is_past_ceiling() {
-            let (option, all) =
-                (self.sink.settings.names.option("sink.staged.max-bytes"), allowance.uncommitted());
-            self.fatal = Some(format!(
-                "Cannot stage more tasks: {} tasks of {} bytes wait for a checkpoint to complete, which is past the \
-                 ceiling of {CEILING} times {option} ({} bytes). If checkpoints fail, mend that. Otherwise raise {option} \
-                 and give each subtask {CEILING} times as much heap and off-heap memory, or let barriers through sooner \
-                 with unaligned checkpoints or buffer debloating.",
-                all.tasks, all.bytes, self.ledger.staged.max_bytes,
-            ));
-        }
-        drop(allowance);
+        self.ledger.allowance.lock().stage(&task.queue, task.request.len(), now);
+        self.unpacked += task.request.len();
         let deadline =
             now_millis.saturating_add(self.ledger.staged.replay_budget.as_millis() as i64);
-        self.sealed.extend(self.open.add(&task.into_stored(now_millis, deadline)));
+        if let Some(full) = self.open.add(&task.into_stored(now_millis, deadline)) {
+            self.keep(full);
+        }
+        self.check_ceiling();
         self.status(Goal::Room, now)
+    }
+
+    fn keep(&mut self, envelope: Vec<u8>) {
+        let saved = take(&mut self.unpacked).saturating_sub(envelope.len());
+        self.ledger.allowance.lock().packed(saved);
+        self.sealed.push_back(envelope);
+    }
+
+    fn check_ceiling(&mut self) {
+        let allowance = self.ledger.allowance.lock();
+        if !allowance.is_past_ceiling() {
+            return;
+        }
+        let (option, all) =
+            (self.sink.settings.names.option("sink.staged.max-bytes"), allowance.uncommitted());
+        self.fatal = Some(format!(
+            "Cannot stage more tasks: {} tasks of {} bytes wait for a checkpoint to complete, which is past the \
+             ceiling of {CEILING} times {option} ({} bytes). If checkpoints fail, mend that. Otherwise {}, or let \
+             barriers through sooner with unaligned checkpoints or buffer debloating.",
+            all.tasks,
+            all.bytes,
+            allowance.bytes.limit,
+            match allowance.bytes.limit < self.ledger.staged.max_bytes.most {
+                true => "give the TaskManager more heap or fewer slots, which the default follows",
+                false => "raise the option and the TaskManager's heap",
+            },
+        ));
+    }
+
+    /// Says once that the budget is what slows the writer, since no option of the user's shows it.
+    fn name_the_budget(&mut self) -> Option<String> {
+        let allowance = self.ledger.allowance.lock();
+        let limit = allowance.bytes.limit;
+        let is_tight = limit < self.ledger.staged.max_bytes.most
+            && allowance.uncommitted().bytes >= limit / 10 * 9;
+        (is_tight && !replace(&mut self.has_named_the_budget, true)).then(|| {
+            format!(
+                "The TaskManager's memory lets this subtask stage {} KiB of compressed tasks for each checkpoint, and \
+                 it has reached that. For a higher rate, checkpoint more often or give the TaskManager more heap.",
+                limit >> 10
+            )
+        })
     }
 
     fn status(&self, goal: Goal, now: Instant) -> Status {
@@ -115,6 +158,7 @@ impl Writer for StageRole {
     fn poll(&mut self, _: i64) -> Report {
         let mut report = Report { fatal: self.fatal.clone(), ..self.intake.start_report() };
         self.counters.report(&mut report);
+        report.warnings.extend(self.name_the_budget());
         if let Some(logs) = self.ledger.committers_logs.get() {
             logs.drain_into(&mut report);
         }
@@ -130,11 +174,15 @@ impl Writer for StageRole {
     }
 
     fn take_envelope(&mut self) -> Option<Vec<u8>> {
-        if let Some(next) = self.sealed.pop_front().or_else(|| self.open.seal()) {
+        if let Some(last) = self.open.seal() {
+            self.keep(last);
+        }
+        if let Some(next) = self.sealed.pop_front() {
             self.last_taken = Some(envelope::id(&next));
             return Some(next);
         }
         let (mut allowance, now) = (self.ledger.allowance.lock(), Instant::now());
+        self.intake.barrier();
         allowance.barrier(self.last_taken.take(), now);
         if self.ledger.committers_logs.get().is_none() {
             allowance.assume_committed(now);

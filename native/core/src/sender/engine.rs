@@ -13,6 +13,7 @@ use crate::policy::{
     Amount, Answer, Context, FailedCall, Failure, GivenUp, Now, Pending, Queues, Scope, Situation,
     Verdict, classify, code_name, verdict,
 };
+use crate::request::Source;
 use crate::settings::Settings;
 
 /// While records keep coming, the inbox is read this often and the writer wakes nobody.
@@ -83,6 +84,7 @@ impl Engine {
             match event {
                 Event::Created(pending, latency) => {
                     state.latencies.record(latency);
+                    state.has_created = true;
                     self.settled.push(pending);
                 }
                 Event::Duplicate(pending) => {
@@ -95,6 +97,7 @@ impl Engine {
         }
         self.settled.iter().for_each(|pending| state.settle(pending));
         state.capacity.buffered = buffered;
+        self.queues.limits = state.capacity.follow_share();
         state.admit();
         state.gauges = self.gauges;
         swap(&mut state.inbox, &mut self.inbox);
@@ -187,6 +190,10 @@ impl Engine {
         let situation = Situation {
             now,
             refusing_since: self.queues.refusing_since(queue),
+            faulty_since: self.queues.faulty_since(queue),
+            can_set_aside: self.settings.keeps_bad_rows
+                && call.pending.task.sources(&self.settings.queues).queue == Source::Row,
+            others_work: &|proof_from| self.queues.others_work(queue, proof_from),
             breaker_is_open: self.queues.breaker.is_open(),
             has_other_calls: self.in_calls.tasks > 0,
         };
@@ -210,7 +217,7 @@ impl Engine {
             Verdict::GiveUpQueue { cause, probe_at } => {
                 let refusal = messages::refusal(&call, Scope::Queue, cause, &self.settings);
                 let given_up = GivenUp { refusal: refusal.clone(), probe_at, is_probing: false };
-                if self.queues.give_up(queue, given_up, now) && self.may_warn(now) {
+                if self.queues.give_up(queue, cause, given_up, now) && self.may_warn(now) {
                     warn!("{}", messages::given_up(queue, &refusal));
                 }
                 self.events.push(Event::Unsent(call.pending, Unsent::Refused(refusal)));

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use super::engine::Engine;
 use super::messages::Stop;
 use super::shared::Shared;
-use crate::policy::{Answer, Failure, Now, Pending};
+use crate::policy::{Answer, Cause, Failure, Now, Pending, Why};
 use crate::settings::Settings;
 use crate::transport::{Attempt, Calls, Transport};
 
@@ -29,6 +29,7 @@ pub async fn run(settings: Arc<Settings>, shared: Arc<Shared>, transport: Transp
     let mut io = IoLoop { shared, engine, transport };
     if let Err(stop) = io.send_until_closed(settings.call_timeout()).await {
         io.engine.sync(0, Instant::now());
+        io.shared.lock().blames_rows = matches!(stop.why, Why::CircuitBreaker(Cause::Unknown));
         io.shared.fail(stop.explain(&settings, &io.transport.caller().await));
     }
 }

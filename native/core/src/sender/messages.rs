@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::policy::{Cause, FailedCall, Refusal, Scope, Why};
+use crate::policy::{Cause, FailedCall, Refusal, Scope, Why, grace};
 use crate::request::{FailedTask, Source, Task};
 use crate::settings::{Queue, Settings};
 use crate::text::{self, quoted};
@@ -86,12 +86,17 @@ pub fn refusal(call: &FailedCall, scope: Scope, cause: Cause, settings: &Setting
                  It is a bad row, since sent with another it could exist twice; 'dead-letter' keeps it."
             ),
         ),
+        (_, Cause::QueueUnavailable) => ("queue-unavailable", format!("{answer} {}", advice())),
         _ if cause.may_pass() => (
-            if cause == Cause::QueueDenied { "queue-denied" } else { "queue-not-found" },
+            match cause {
+                Cause::QueueDenied => "queue-denied",
+                Cause::Precondition => "queue-unavailable",
+                _ => "queue-not-found",
+            },
             format!(
                 "{answer} The queue has refused tasks for longer than {} ({}). {}",
                 settings.names.option("sink.recovery.queue-grace"),
-                text::duration(settings.recovery.queue_grace),
+                text::duration(grace(cause, &settings.recovery)),
                 advice()
             ),
         ),
@@ -127,6 +132,14 @@ impl Advice<'_> {
                 "Check {queue}, and grant the caller roles/cloudtasks.enqueuer on the queue{}.",
                 (self.failed.account())
                     .map_or_else(String::new, |_| format!(" and roles/iam.serviceAccountUser (actAs) on {account}"))
+            ),
+            Cause::Precondition => format!("Mend what the answer names, or correct {queue}."),
+            Cause::QueueUnavailable => format!(
+                "Other queues work, and this one has failed for as long as {} ({}) or {} allows. A call that failed \
+                 may still have created the task.",
+                names.option("sink.recovery.timeout"),
+                text::duration(self.settings.recovery.timeout),
+                names.option("sink.recovery.max-attempts"),
             ),
             Cause::QueueId => format!("Correct {}.", given(sources.queue, &["queue"])),
             Cause::Location => {

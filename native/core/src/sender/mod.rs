@@ -20,6 +20,7 @@ pub use shared::{Goal, Shared, Status};
 
 use crate::Error;
 use crate::logs::Logs;
+use crate::policy::Budget;
 use crate::request::Task;
 use crate::settings::Settings;
 use crate::transport::{Secrets, Transport};
@@ -41,7 +42,11 @@ pub struct Sender {
 }
 
 impl Sender {
-    pub fn start(settings: Arc<Settings>, secrets: Secrets) -> Result<Self, Error> {
+    pub fn start(
+        settings: Arc<Settings>,
+        secrets: Secrets,
+        budget: &'static Budget,
+    ) -> Result<Self, Error> {
         let cannot_start =
             |error| Error::Failed(format!("Cannot start the Cloud Tasks I/O thread: {error}"));
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -55,6 +60,9 @@ impl Sender {
             Transport::new(&settings, secrets.clone()).map_err(Error::Failed)?
         };
         let shared = Arc::new(Shared::new(&settings, Instant::now()));
+        if let Some(heap_bytes) = settings.heap_bytes {
+            shared.lock().capacity.keep_within(budget.join(heap_bytes));
+        }
         let (ending, ended) = mpsc::channel();
         let logs = Logs::default();
         let run = {

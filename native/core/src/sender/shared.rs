@@ -60,6 +60,8 @@ pub struct State {
     pub inbox_watched: bool,
     pub closing: bool,
     pub fatal: Option<String>,
+    pub blames_rows: bool,
+    pub has_created: bool,
     pub unsent: VecDeque<(Pending, Unsent)>,
     pub carried: Carried,
     pub counters: Counters,
@@ -83,6 +85,8 @@ impl Shared {
             inbox_watched: false,
             closing: false,
             fatal: None,
+            blames_rows: false,
+            has_created: false,
             unsent: VecDeque::new(),
             carried: Carried::default(),
             counters: Counters::new(settings),
@@ -190,7 +194,7 @@ impl State {
 
     /// Completes a report that has its bad rows.
     pub fn report(&mut self, report: &mut Report, now: Instant) {
-        report.fatal = self.fatal.clone();
+        (report.fatal, report.blames_rows) = (self.fatal.clone(), self.blames_rows);
         report.more = !self.unsent.is_empty();
         self.counters.report(report);
         self.latencies.report(now, report);

@@ -1,5 +1,6 @@
 //! The checked values of a sink's options.
 
+mod byte_limit;
 mod hosts;
 mod names;
 mod options;
@@ -13,6 +14,7 @@ mod table;
 
 use std::time::Duration;
 
+pub use byte_limit::ByteLimit;
 pub use hosts::AllowedHosts;
 pub use names::{Names, words};
 pub use options::Options;
@@ -39,8 +41,10 @@ pub struct Settings {
     pub signature: Option<Signature>,
     pub service: Service,
     pub max_tasks: usize,
-    pub max_bytes: usize,
-    pub max_carried_bytes: usize,
+    pub max_bytes: ByteLimit,
+    pub max_carried_bytes: ByteLimit,
+    /// Known once the sink runs.
+    pub heap_bytes: Option<usize>,
     /// Set where a barrier leaves tasks to the checkpoint.
     pub flush_max_wait: Option<Duration>,
     pub max_connections: Option<usize>,
@@ -50,6 +54,7 @@ pub struct Settings {
     pub recovery: Recovery,
     pub per_destination_metrics: bool,
     pub detail: Detail,
+    pub keeps_bad_rows: bool,
     pub checkpoints: Checkpoints,
     /// Set where tasks are held.
     pub lead_time: Option<Duration>,
@@ -68,6 +73,8 @@ pub struct Checkpoints {
     pub longest_interval: Duration,
     /// It bounds a savepoint too.
     pub timeout: Duration,
+    /// Whether barriers come at that interval, which they never do in batch mode.
+    pub are_periodic: bool,
 }
 
 impl Settings {
@@ -84,8 +91,11 @@ impl Settings {
             signature: Signature::parse(options)?,
             service: Service::parse(options)?,
             max_tasks: options.get("sink.in-flight.max-tasks"),
-            max_bytes: options.get("sink.in-flight.max-bytes"),
-            max_carried_bytes: options.get("sink.flush.max-carried-bytes"),
+            max_bytes: ByteLimit::parse(options, "sink.in-flight.max-bytes"),
+            max_carried_bytes: ByteLimit::parse(options, "sink.flush.max-carried-bytes"),
+            heap_bytes: (description.subtask.as_ref()).and_then(|subtask| {
+                (subtask.heap_bytes > 0).then_some(subtask.heap_bytes as usize)
+            }),
             flush_max_wait: options.get("sink.flush.max-wait"),
             max_connections: options.get("sink.channel-pool-size"),
             parallelism,
@@ -93,6 +103,7 @@ impl Settings {
             recovery: Recovery::parse(options, checkpoints)?,
             per_destination_metrics: options.get("sink.metrics.per-destination"),
             detail: description.detail(),
+            keeps_bad_rows: description.keeps_bad_rows,
             checkpoints,
             lead_time: options.get("sink.schedule.lead-time"),
             max_lateness: options.get("sink.schedule.max-lateness"),
@@ -123,6 +134,7 @@ impl Checkpoints {
             longest_interval: job
                 .map_or(Duration::ZERO, |job| duration(job.longest_interval_millis)),
             timeout: job.map_or(FLINKS_TIMEOUT, |job| duration(job.timeout_millis)),
+            are_periodic: job.is_some_and(|job| job.interval_millis.is_some() && !job.batch),
         }
     }
 }

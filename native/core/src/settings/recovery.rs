@@ -6,6 +6,9 @@ use super::Checkpoints;
 use super::options::Options;
 use crate::{Error, text};
 
+/// How long Google says that a new role can take to work.
+const LONGEST_GRANT: Duration = Duration::from_secs(7 * 60);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Recovery {
     pub backoff: Backoff,
@@ -13,6 +16,7 @@ pub struct Recovery {
     /// Its attempts are for a fixed queue. One that rows chose has `queue_grace` instead.
     pub not_found: Backoff,
     pub queue_grace: Duration,
+    pub denied_queue_grace: Duration,
     pub max_consecutive_refusals: Option<usize>,
 }
 
@@ -25,20 +29,23 @@ pub struct Backoff {
 
 impl Recovery {
     pub(super) fn parse(options: &Options, checkpoints: Checkpoints) -> Result<Self, Error> {
-        let mut queue_grace: Duration = options.get("sink.recovery.queue-grace");
-        // A checkpoint that expires restarts the job, and with it the grace.
-        if checkpoints.interval.is_some()
-            && !options.is_set("sink.recovery.queue-grace")
-            && !options.is_set("sink.flush.max-wait")
-        {
-            queue_grace = queue_grace.min(checkpoints.timeout / 2);
-        }
+        let grace: Duration = options.get("sink.recovery.queue-grace");
+        let (queue_grace, denied_queue_grace) = if options.is_set("sink.recovery.queue-grace") {
+            (grace, grace)
+        } else if options.is_set("sink.flush.max-wait") {
+            (grace, LONGEST_GRANT)
+        } else {
+            // A checkpoint that expires restarts the job, and with it the grace.
+            let grace = checkpoints.interval.map_or(grace, |_| grace.min(checkpoints.timeout / 2));
+            (grace, grace)
+        };
         let refusals: usize = options.get("sink.recovery.max-consecutive-refusals");
         Ok(Self {
             backoff: Backoff::parse(options, "sink.recovery")?,
             timeout: options.get("sink.recovery.timeout"),
             not_found: Backoff::parse(options, "sink.recovery.not-found")?,
             queue_grace,
+            denied_queue_grace,
             max_consecutive_refusals: (refusals > 0).then_some(refusals),
         })
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::ByteLimit;
 use super::options::Options;
 use crate::{Error, text};
 
@@ -16,7 +17,7 @@ pub struct Staged {
     /// The `tombstone_ttl` that a queue must show before it gets a task.
     pub retention_to_verify: Option<Duration>,
     pub max_tasks: usize,
-    pub max_bytes: usize,
+    pub max_bytes: ByteLimit,
     pub expiry: ExpiryPolicy,
 }
 
@@ -68,7 +69,7 @@ impl Staged {
             request_timeout,
             retention_to_verify: (verify && retention > DEFAULT_RETENTION).then_some(retention),
             max_tasks: options.get("sink.staged.max-tasks"),
-            max_bytes: options.get("sink.staged.max-bytes"),
+            max_bytes: ByteLimit::parse(options, "sink.staged.max-bytes"),
             expiry: match options.get("sink.staged.expired-envelope-policy") {
                 "assume-committed" => ExpiryPolicy::AssumeCommitted,
                 "create-anyway" => ExpiryPolicy::CreateAnyway,

@@ -3,6 +3,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 use crate::fixtures::settings;
+use crate::policy::Budget;
 
 const SECOND: Duration = Duration::from_secs(1);
 const RATE_LIMIT: (&str, &str) = ("sink.rate-limit.tasks-per-second", "50");
@@ -105,6 +106,37 @@ fn checkpoints_that_fail_free_nothing_and_end_at_the_ceiling_after_a_whole_timeo
     assert_eq!(writer.allowance.uncommitted().tasks, 64 * CEILING);
     writer.stage_for(10);
     assert!(writer.allowance.is_past_ceiling());
+}
+
+#[test]
+fn by_default_a_writer_stages_half_its_share_of_the_budget_as_it_is_compressed() {
+    let staged = |options: &[(&str, &str)], saved: usize| {
+        let budget: &Budget = Box::leak(Box::default());
+        let mut writer = Writer::new(600, 1 << 20, options);
+        let _others = [(); 3].map(|()| budget.join(960 << 20));
+        writer.allowance.bytes.keep_within(budget.join(960 << 20));
+        writer.allowance.stage(&writer.queue, 0, writer.now);
+        while writer.allowance.has_room(writer.now + 10 * SECOND) {
+            writer.allowance.stage(&writer.queue, 1 << 20, writer.now + 10 * SECOND);
+            writer.allowance.packed(saved);
+        }
+        writer.allowance.uncommitted().tasks - 1
+    };
+    assert_eq!([staged(&[], 0), staged(&[], 3 << 18)], [10, 40]);
+    assert_eq!(staged(&[("sink.staged.max-bytes", "20971520")], 3 << 18), 20);
+}
+
+#[test]
+fn a_share_that_shrinks_takes_no_writer_past_its_ceiling() {
+    let budget: &Budget = Box::leak(Box::default());
+    let mut writer = Writer::new(600, 1 << 20, &[]);
+    writer.allowance.bytes.keep_within(budget.join(480 << 20));
+    assert_eq!(writer.stage_for(10), 20);
+    let _others = [(); 7].map(|()| budget.join(480 << 20));
+    writer.allowance.packed(0);
+    assert!(!writer.allowance.is_past_ceiling());
+    writer.checkpoint(1e6);
+    assert_eq!(writer.stage_for(10), 3);
 }
 
 #[test]

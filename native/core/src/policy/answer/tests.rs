@@ -79,7 +79,7 @@ fn any_other_refusal_has_the_scope_of_whoever_gave_the_value() {
         ),
         (NotFound, "Queue does not exist.", Cause::QueueMissing, OF_THE_QUEUE),
         (FailedPrecondition, "Queue does not exist.", Cause::QueueMissing, OF_THE_QUEUE),
-        (FailedPrecondition, "", Cause::QueueMissing, OF_THE_QUEUE),
+        (FailedPrecondition, "The key is disabled.", Cause::Precondition, OF_THE_QUEUE),
         (PermissionDenied, denied, Cause::QueueDenied, OF_THE_QUEUE),
         (
             InvalidArgument,

@@ -1,10 +1,12 @@
 //! A writer, the engine and a made-up service, on a clock that jumps to the next event.
 
+mod budget;
 mod faults;
 mod given_up;
 mod load;
 mod retry_buffer;
 mod scopes;
+mod unavailable;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -248,10 +250,10 @@ impl Run {
         let (capacity, settings) = (&self.shared.lock().capacity, &self.settings);
         let bytes_in_calls: usize =
             self.replies.values().map(|(pending, _)| pending.task.size()).sum();
-        let bytes_of_window = settings.max_bytes + self.largest;
+        let bytes_of_window = settings.max_bytes.most + self.largest;
         assert!(self.replies.len() <= settings.max_tasks && bytes_in_calls < bytes_of_window);
-        assert!(capacity.buffered.bytes <= settings.max_carried_bytes);
-        assert!(capacity.unsettled.bytes < bytes_of_window + settings.max_carried_bytes);
+        assert!(capacity.buffered.bytes <= settings.max_carried_bytes.most);
+        assert!(capacity.unsettled.bytes < bytes_of_window + settings.max_carried_bytes.most);
     }
 
     fn seconds(&self) -> f64 {

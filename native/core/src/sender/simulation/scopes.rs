@@ -5,14 +5,14 @@ use super::*;
 use crate::request::Source;
 
 const DENIED: &str = "The principal lacks IAM permission \"cloudtasks.tasks.create\"";
-const TENANTS: [&str; 4] = ["a", "b", "c", "d"];
+pub const TENANTS: [&str; 4] = ["a", "b", "c", "d"];
 
-fn is_for(task: &Task, queue: &str) -> bool {
+pub fn is_for(task: &Task, queue: &str) -> bool {
     task.queue.name.rsplit('/').next() == Some(queue)
 }
 
 /// Writes to the queues in turn at this rate, with a checkpoint each second.
-fn stream(run: &mut Run, queues: &[&str], per_second: u32, seconds: u32) -> Result<(), String> {
+pub fn stream(run: &mut Run, queues: &[&str], per_second: u32, seconds: u32) -> Result<(), String> {
     for _ in 0..seconds {
         for _ in 0..per_second {
             run.write(queues[run.written as usize % queues.len()], 0)?;
@@ -228,4 +228,33 @@ fn any_number_of_tasks_for_a_former_queue_are_bad_rows() {
     run.flush().unwrap();
     assert_eq!(run.bad_rows.len(), 600);
     assert!(run.calls.iter().all(|(_, queue)| queue.ends_with("/emials")));
+}
+
+#[test]
+fn a_new_grant_gets_seven_minutes_where_no_barrier_waits_for_it() {
+    const MAX_WAIT: (&str, &str) = ("sink.flush.max-wait", "200");
+    for (options, code, given_up_after) in [
+        (&[MAX_WAIT][..], Code::PermissionDenied, 420),
+        (&[MAX_WAIT], Code::NotFound, 90),
+        (&[], Code::PermissionDenied, 90),
+        (&[MAX_WAIT, ("sink.recovery.queue-grace", "30000")], Code::PermissionDenied, 30),
+    ] {
+        let mut run = Run::fanned_out(options, move |task, _| match is_for(task, "a") {
+            true => Reply::status(1, code),
+            false => Reply::ok(1),
+        });
+        stream(&mut run, &TENANTS, 4, 1).and_then(|()| run.flush()).unwrap();
+        assert_eq!((run.elapsed.as_secs(), run.bad_rows.len()), (given_up_after, 1));
+    }
+}
+
+#[test]
+fn a_failed_precondition_is_called_a_missing_queue_only_if_it_says_so() {
+    for (text, is_missing) in [("Queue does not exist", true), ("The key is disabled", false)] {
+        let mut run = Run::new(&[], move |_, _| Reply::refusal(1, Code::FailedPrecondition, text));
+        let reason = run.write(FIXED, 0).and_then(|()| run.flush()).unwrap_err();
+        assert!(reason.contains(text), "{reason}");
+        assert_eq!(reason.contains("not found"), is_missing, "{reason}");
+        assert_eq!(reason.contains("Create the queue"), is_missing, "{reason}");
+    }
 }

@@ -27,6 +27,10 @@ final class Fork {
     private Fork() {}
 
     static <T> T call(Effort effort, Work<T> work) throws Exception {
+        return call(effort, 1024, work);
+    }
+
+    static <T> T call(Effort effort, int heapMib, Work<T> work) throws Exception {
         Path folder = Files.createTempDirectory("cloud-tasks-benchmark-");
         HttpServer metadata = metadataServer();
         try {
@@ -35,8 +39,8 @@ final class Fork {
                     new ProcessBuilder(
                             Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                             // With the whole heap resident, any growth of the process is native.
-                            "-Xms1g",
-                            "-Xmx1g",
+                            "-Xms" + heapMib + "m",
+                            "-Xmx" + heapMib + "m",
                             "-XX:+AlwaysPreTouch",
                             "-XX:+UseG1GC",
                             "--enable-native-access=ALL-UNNAMED",

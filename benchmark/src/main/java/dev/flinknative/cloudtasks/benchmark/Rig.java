@@ -44,6 +44,7 @@ final class Rig implements AutoCloseable {
                         new MiniClusterConfiguration.Builder()
                                 .setConfiguration(config)
                                 .setCommonBindAddress("127.0.0.1")
+                                .setNumSlotsPerTaskManager(8)
                                 .build());
         cluster.start();
     }
@@ -75,6 +76,15 @@ final class Rig implements AutoCloseable {
     static JobGraph plan(Sink<Long> sink, Configuration config) {
         StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
         numbers(env).sinkTo(sink).uid("sink");
+        return env.getStreamGraph().getJobGraph();
+    }
+
+    /** One source deals its numbers out to so many subtasks. */
+    static JobGraph plan(Sink<Long> sink, int parallelism, Configuration config) {
+        StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
+        DataStream<Long> numbers = numbers(env);
+        env.setParallelism(parallelism);
+        numbers.map(number -> number, Types.LONG).sinkTo(sink).uid("sink");
         return env.getStreamGraph().getJobGraph();
     }
 

@@ -19,6 +19,7 @@ enum Scenario {
     OPEN(Startup::measure),
     MEMORY(inNewJvm(Footprint::tenTimesTheRecords)),
     STALL(inNewJvm(Footprint::stalledService)),
+    OUTAGE(Outage::measure),
     HELD(inNewJvm(HeldKeys::measure)),
     IDLE_QUEUES(inNewJvm(Footprint::idleQueues)),
     SUBMISSIONS(inNewJvm(Footprint::submissions)),

@@ -117,7 +117,10 @@ final class Sql {
 
     private static double secondsToRefuse(Rig rig, String policy, String values, int rows)
             throws Exception {
-        String options = "'sink.failure-policy' = '" + policy + "'";
+        String options =
+                "'sink.recovery.max-consecutive-refusals' = '0', 'sink.failure-policy' = '"
+                        + policy
+                        + "'";
         if (policy.equals("dead-letter")) {
             options += ", 'sink.dead-letter.path' = '" + rig.emptyOutputFolder().toUri() + "'";
         }

@@ -73,8 +73,8 @@ public final class CloudTasksStagedOptions implements Serializable {
         }
 
         /**
-         * Sets about how many of a subtask's bytes may wait for a commit; 64 MiB by default. The
-         * job fails at four times as many.
+         * Sets about how many of a subtask's bytes may wait for a commit. The job fails at four
+         * times as many. The default follows the TaskManager's heap, up to 64 MiB.
          */
         public Builder maxStagedBytes(long bytes) {
             return set("sink.staged.max-bytes", bytes);

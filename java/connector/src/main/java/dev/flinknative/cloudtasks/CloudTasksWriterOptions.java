@@ -30,7 +30,10 @@ public final class CloudTasksWriterOptions implements Serializable {
             return set("sink.in-flight.max-tasks", tasks);
         }
 
-        /** Their size in all, which is held off the heap. The default is 32 MiB. */
+        /**
+         * Their size in all, which is held off the heap. The default follows the TaskManager's
+         * heap, up to 32 MiB.
+         */
         public Builder maxInFlightBytes(long bytes) {
             return set("sink.in-flight.max-bytes", bytes);
         }
@@ -44,8 +47,8 @@ public final class CloudTasksWriterOptions implements Serializable {
         }
 
         /**
-         * The size of a subtask's retry buffer, where tasks wait for their queue. The default is 64
-         * MiB.
+         * The size of a subtask's retry buffer, where tasks wait for their queue. The default
+         * follows the TaskManager's heap, up to 64 MiB.
          */
         public Builder maxCarriedBytes(long bytes) {
             return set("sink.flush.max-carried-bytes", bytes);
@@ -86,14 +89,15 @@ public final class CloudTasksWriterOptions implements Serializable {
         /**
          * How long a queue that a resolver chose may refuse before its elements are bad rows. The
          * default is 90 s, and without {@link #flushMaxWait} at most half the checkpoint timeout.
+         * With it, a denied queue gets 7 minutes.
          */
         public Builder queueGrace(Duration grace) {
             return set("sink.recovery.queue-grace", grace);
         }
 
         /**
-         * Refusals that may be about every element, with no task created, before the job fails. The
-         * default is 100, and 0 is no limit.
+         * Refusals that may be about every element, with no task created, or unreadable elements in
+         * a row, before the job fails. The default is 100, and 0 is no limit.
          */
         public Builder maxConsecutiveRefusals(int refusals) {
             return set("sink.recovery.max-consecutive-refusals", refusals);

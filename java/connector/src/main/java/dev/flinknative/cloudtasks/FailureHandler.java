@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.flinknative.cloudtasks.internal.bridge.Detail;
 import dev.flinknative.cloudtasks.internal.failure.BadRowLog;
+import dev.flinknative.cloudtasks.internal.failure.KeepsBadRows;
 import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
 
 import org.apache.flink.metrics.MetricGroup;
@@ -71,7 +72,7 @@ public interface FailureHandler extends Serializable {
     /** Keeps bad rows, for example in {@link DeadLetterQueue#files}. */
     static FailureHandler sendToDeadLetterQueue(DeadLetterQueue queue) {
         requireNonNull(queue, "queue");
-        final class DeadLetter implements FailureHandler, UsesDetail {
+        final class DeadLetter implements FailureHandler, UsesDetail, KeepsBadRows {
             private static final long serialVersionUID = 1L;
             private final BadRowLog log = new BadRowLog("Dead-lettered");
 

@@ -2,8 +2,9 @@ package dev.flinknative.cloudtasks.internal;
 
 import dev.flinknative.cloudtasks.internal.staged.EnvelopeCommitter;
 import dev.flinknative.cloudtasks.internal.staged.FlinkRelease;
+import dev.flinknative.cloudtasks.internal.staged.Staged;
+import dev.flinknative.cloudtasks.internal.staged.StagedSerializer;
 import dev.flinknative.cloudtasks.internal.staged.StagingWriter;
-import dev.flinknative.cloudtasks.internal.writer.EnvelopeSerializer;
 import dev.flinknative.cloudtasks.internal.writer.Intake;
 import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
 import dev.flinknative.cloudtasks.internal.writer.SinkSpec;
@@ -19,7 +20,7 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import java.io.IOException;
 
 /** Puts named requests into each checkpoint, and creates them once it is complete. */
-final class ExactlyOnceSink<T> extends TaskSink<T> implements SupportsCommitter<byte[]> {
+final class ExactlyOnceSink<T> extends TaskSink<T> implements SupportsCommitter<Staged> {
     private static final long serialVersionUID = 1L;
 
     ExactlyOnceSink(SinkSpec spec, RecordMapper<T> mapper) {
@@ -38,14 +39,14 @@ final class ExactlyOnceSink<T> extends TaskSink<T> implements SupportsCommitter<
     }
 
     @Override
-    public Committer<byte[]> createCommitter(CommitterInitContext context) throws IOException {
+    public Committer<Staged> createCommitter(CommitterInitContext context) throws IOException {
         // The cluster may run another release than the client did.
         FlinkRelease.requireSoundCommitter();
         return new EnvelopeCommitter(spec, context);
     }
 
     @Override
-    public SimpleVersionedSerializer<byte[]> getCommittableSerializer() {
-        return new EnvelopeSerializer();
+    public SimpleVersionedSerializer<Staged> getCommittableSerializer() {
+        return new StagedSerializer();
     }
 }

@@ -10,9 +10,11 @@ import dev.flinknative.cloudtasks.testing.Fault;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.StringJobs;
+import dev.flinknative.cloudtasks.tests.support.Strings;
 import dev.flinknative.cloudtasks.tests.support.Wait;
 
 import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Test;
 
@@ -22,6 +24,29 @@ import java.util.Arrays;
 import java.util.concurrent.Callable;
 
 class BackpressureTest extends StringJobs {
+    @Test
+    void rateLimitThatKeepsACheckpointFromFinishingIsNamed() throws Exception {
+        StreamExecutionEnvironment env = FLINK.env().enableCheckpointing(200);
+        env.getCheckpointConfig().setCheckpointTimeout(2000);
+        env.getCheckpointConfig().setTolerableCheckpointFailureNumber(1000);
+        var limit = CloudTasksWriterOptions.builder().rateLimitTasksPerSecond(5).build();
+        feed.send("a window fires")
+                .in(env)
+                .<String>flatMap(
+                        (row, out) -> Strings.rows(1700).forEach(out::collect), Types.STRING)
+                .sinkTo(sink().writerOptions(limit).build());
+
+        FLINK.start(env)
+                .await("it is said", () -> !logs.containing("ahead of its barrier").isEmpty());
+
+        assertThat(logs.containing("ahead of its barrier"))
+                .singleElement()
+                .asString()
+                .contains(
+                        "rateLimitTasksPerSecond()",
+                        "queues update rows --max-dispatches-per-second");
+    }
+
     @Test
     void checkpointCompletesOnlyWhenTheOneHeldReplyComes() throws Exception {
         EMULATOR.inject(Fault.hold().afterStoring().skipFirst(4).times(1));

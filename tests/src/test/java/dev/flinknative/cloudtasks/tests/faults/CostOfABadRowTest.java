@@ -65,7 +65,9 @@ class CostOfABadRowTest extends StringTables {
         runsOfBadRows.forEach(run -> feed.sendAll(Collections.nCopies(run, "bad")).send("g"));
         feed.end();
 
-        String options = "'format' = '%s', 'http.url' = '%s'".formatted(format, URL);
+        String options =
+                "'format' = '%s', 'http.url' = '%s', 'sink.recovery.max-consecutive-refusals' = '1002'"
+                        .formatted(format, URL);
         insert("id STRING, v " + type, options, "f0, " + value).awaitFinished();
 
         assertThat(bodies()).hasSameSizeAs(runsOfBadRows).containsOnly(body);

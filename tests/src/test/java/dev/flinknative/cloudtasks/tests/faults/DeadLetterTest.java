@@ -16,6 +16,7 @@ import com.google.cloud.tasks.v2.CreateTaskRequest;
 import com.google.protobuf.util.JsonFormat;
 
 import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
+import dev.flinknative.cloudtasks.CloudTasksWriterOptions;
 import dev.flinknative.cloudtasks.DeadLetterQueue;
 import dev.flinknative.cloudtasks.FailureHandler;
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
@@ -26,6 +27,7 @@ import dev.flinknative.cloudtasks.tests.support.DeadLetters;
 import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.StringJobs;
 import dev.flinknative.cloudtasks.tests.support.Strings;
+import dev.flinknative.cloudtasks.tests.support.Wait;
 
 import io.grpc.ManagedChannelBuilder;
 
@@ -183,6 +185,49 @@ class DeadLetterTest extends StringJobs {
             assertThat(DeadLetters.in(folder)).hasSize(1);
         }
         assertThat(DeadLetters.in(folder)).hasSize(2);
+    }
+
+    /** As beside a sink that yields to the mailbox in its own flush. */
+    @Test
+    void carriedTaskThatIsRefusedBetweenFlushAndSnapshotHasItsLetter() throws Exception {
+        EMULATOR.inject(Fault.status(StatusCode.UNAVAILABLE));
+        var carrying = CloudTasksWriterOptions.builder().flushMaxWait(Duration.ZERO).build();
+        var writer =
+                new SinkWriterOperatorFactory<String, Object>(
+                        deadLettering(folder.toString()).writerOptions(carrying).build());
+        try (var harness = new OneInputStreamOperatorTestHarness<>(writer)) {
+            harness.setup();
+            harness.open();
+            harness.processElement("row", 0);
+            harness.prepareSnapshotPreBarrier(1);
+            EMULATOR.clearFaults();
+            EMULATOR.inject(Fault.status(StatusCode.INVALID_ARGUMENT).message("Not today"));
+            Wait.until(
+                    "a timer hands the row over",
+                    () -> {
+                        harness.setProcessingTime(harness.getProcessingTime() + 200);
+                        return !logs.containing("Not today").isEmpty();
+                    });
+
+            harness.snapshot(1, 0);
+
+            assertThat(DeadLetters.in(folder)).hasSize(1);
+        }
+    }
+
+    @Test
+    void subtasksDoNotAllKeepAFileOpen() throws Exception {
+        StreamExecutionEnvironment env = FLINK.env();
+        env.fromData(rows(2000))
+                .sinkTo(refusingAll("objects://" + folder).build())
+                .setParallelism(16);
+        ObjectStore.MOST_OPEN.set(0);
+
+        FLINK.start(env).awaitFinished();
+
+        assertThat(DeadLetters.in(folder)).hasSize(2000);
+        assertThat(ObjectStore.MOST_OPEN.get())
+                .isBetween(1L, Runtime.getRuntime().maxMemory() >> 29);
     }
 
     private static CloudTasksSinkBuilder<String> deadLettering(String path) {

@@ -10,6 +10,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * {@code objects:///FOLDER} is a local folder that acts as an object store: it cannot sync, and a
@@ -17,6 +18,9 @@ import java.nio.file.Files;
  * torn}, writing. One named {@code read-only} takes no file.
  */
 public final class ObjectStore extends LocalFileSystem implements FileSystemFactory {
+    static final AtomicLong MOST_OPEN = new AtomicLong();
+    private static final AtomicLong OPEN = new AtomicLong();
+
     @Override
     public String getScheme() {
         return "objects";
@@ -32,6 +36,7 @@ public final class ObjectStore extends LocalFileSystem implements FileSystemFact
         if (path.getParent().getName().equals("read-only")) {
             throw new IOException("Access is denied");
         }
+        MOST_OPEN.accumulateAndGet(OPEN.incrementAndGet(), Math::max);
         ByteArrayOutputStream buffer = new ByteArrayOutputStream();
         return new FSDataOutputStream() {
             @Override
@@ -57,6 +62,7 @@ public final class ObjectStore extends LocalFileSystem implements FileSystemFact
 
             @Override
             public void close() throws IOException {
+                OPEN.decrementAndGet();
                 if (buffer.size() > 0 && path.getParent().getName().equals("full")) {
                     throw new IOException("The bucket is full");
                 }

@@ -91,8 +91,8 @@ class ScopeTest extends ScenarioTest {
     @ParameterizedTest
     @CsvSource({
         "SQL, at-least-once, PERMISSION_DENIED, queue-denied",
-        "SQL, exactly-once, FAILED_PRECONDITION, queue-not-found",
-        "DATASTREAM, at-least-once, FAILED_PRECONDITION, queue-not-found",
+        "SQL, exactly-once, FAILED_PRECONDITION, queue-unavailable",
+        "DATASTREAM, at-least-once, NOT_FOUND, queue-not-found",
         "DATASTREAM, exactly-once, PERMISSION_DENIED, queue-denied"
     })
     void oneTenantsRefusalCostsOnlyItsRows(
@@ -112,6 +112,42 @@ class ScopeTest extends ScenarioTest {
                 .hasSize(150)
                 .allMatch(letter -> letter.get("queue").asText().endsWith("/other"))
                 .allMatch(letter -> letter.get("code").asText().equals(code));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "SQL, at-least-once, RESOURCE_EXHAUSTED",
+        "DATASTREAM, at-least-once, UNAVAILABLE",
+        "SQL, exactly-once, UNAVAILABLE"
+    })
+    void oneTenantsOutageCostsOnlyItsRowsWhereTheyAreKept(
+            Api api, String guarantee, StatusCode status) throws Exception {
+        EMULATOR.inject(Fault.status(status).onQueue("other"));
+        Scenario scenario = withAShortTimeout(api).guarantee(guarantee);
+
+        scenario.start().awaitFinished();
+
+        assertOneTaskEach(Rows.numbered(QUEUE, 50));
+        assertThat(DeadLetters.in(scenario.deadLetters()))
+                .hasSize(50)
+                .allMatch(letter -> letter.get("queue").asText().endsWith("/other"))
+                .allMatch(letter -> letter.get("code").asText().equals("queue-unavailable"));
+    }
+
+    @Test
+    void outageFailsTheJobUnderDropOrIfNoQueueWorks() throws Exception {
+        EMULATOR.inject(Fault.status(StatusCode.UNAVAILABLE).onQueue("other"));
+        Job dropping =
+                withAShortTimeout(Api.SQL)
+                        .failurePolicy("drop")
+                        .option("sink.dead-letter.path", null)
+                        .start();
+        assertThat(dropping.awaitFailure()).contains("Gave up after 500 ms");
+
+        EMULATOR.inject(Fault.status(StatusCode.UNAVAILABLE));
+        Job keeping = withAShortTimeout(Api.SQL).start();
+        assertThat(keeping.awaitFailure()).contains("Gave up after 500 ms");
+        assertThat(dropping.metric(BAD_ROWS) + keeping.metric(BAD_ROWS)).isZero();
     }
 
     @Test
@@ -214,6 +250,15 @@ class ScopeTest extends ScenarioTest {
 
         assertThat(scenario.start().awaitFinished().metric(BAD_ROWS)).isEqualTo(400);
         assertOneTaskEach(List.of("good"));
+    }
+
+    private Scenario withAShortTimeout(Api api) {
+        Scenario scenario =
+                scenario(api)
+                        .failurePolicy("dead-letter")
+                        .option("sink.recovery.timeout", "500 ms");
+        scenario.feed.sendAll(Rows.inTurns(50, "other", QUEUE)).end();
+        return scenario.config("parallelism.default", 1);
     }
 
     private Scenario dropping(Api api) {

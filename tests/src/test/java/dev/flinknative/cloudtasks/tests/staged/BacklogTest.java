@@ -2,12 +2,17 @@ package dev.flinknative.cloudtasks.tests.staged;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinknative.cloudtasks.CloudTasksDeliveryGuarantee;
 import dev.flinknative.cloudtasks.testing.Fault;
 import dev.flinknative.cloudtasks.testing.StatusCode;
+import dev.flinknative.cloudtasks.tests.support.Feed;
 import dev.flinknative.cloudtasks.tests.support.Job;
+import dev.flinknative.cloudtasks.tests.support.LocalFlink;
+import dev.flinknative.cloudtasks.tests.support.Strings;
 
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.metrics.Counter;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -154,9 +159,31 @@ class BacklogTest extends ScenarioTest {
                 .contains("past the ceiling", "heap")
                 .contains(
                         api == Api.SQL
-                                ? "raise 'sink.staged.max-bytes'"
-                                : "raise maxStagedBytes()");
+                                ? "4 times 'sink.staged.max-bytes'"
+                                : "4 times maxStagedBytes()");
         assertNothingWasSent();
+    }
+
+    @Test
+    void oneSinkObjectInTwoPlacesCountsEachOnesTasksApart() throws Exception {
+        Feed<String> feed = Feed.ofStrings().sendAll(Strings.rows(30));
+        StreamExecutionEnvironment env = FLINK.env().enableCheckpointing(600_000);
+        env.getCheckpointConfig().setMinPauseBetweenCheckpoints(600_000);
+        env.configure(LocalFlink.retainingCheckpointsIn(folder));
+        var sink =
+                Strings.sink(EMULATOR)
+                        .deliveryGuarantee(CloudTasksDeliveryGuarantee.EXACTLY_ONCE)
+                        .build();
+        var rows = feed.in(env);
+        rows.sinkTo(sink).name("all");
+        rows.filter(row -> row.endsWith("0")).sinkTo(sink).name("some");
+
+        Job job = FLINK.start(env);
+
+        job.awaitMetric("all: Writer.0.stagedTasks", 30);
+        job.awaitMetric("some: Writer.0.stagedTasks", 3);
+        job.awaitCheckpoint();
+        awaitTasks(job, 33);
     }
 
     private static long staged(Job job) {

@@ -11,8 +11,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 class SavepointTest extends ScenarioTest {
     private static final String SKIP_STATE = "execution.state-recovery.ignore-unclaimed-state";
@@ -23,18 +26,16 @@ class SavepointTest extends ScenarioTest {
 
     @ParameterizedTest
     @EnumSource
-    void rescalingFromTwoToThreeToOneCommitsEachLastBatchAgainAndDoublesNothing(Api api)
-            throws Exception {
+    void rescalingFromTwoToThreeToOneSendsNothingAgain(Api api) throws Exception {
         Scenario scenario = exactlyOnce(api);
         for (int parallelism : new int[] {2, 3, 1}) {
-            int lastBatch = sent.isEmpty() ? 0 : BATCH;
             send(scenario);
             Job job = scenario.config("parallelism.default", parallelism).start();
             scenario.stop(job);
 
             assertOneTaskEach(sent);
             assertThat(job.metrics("stagedTasks")).hasSize(parallelism);
-            assertThat(job.metric("tasksDeduplicated")).isEqualTo(lastBatch);
+            assertThat(EMULATOR.stats().createTaskCalls()).isEqualTo(sent.size());
         }
     }
 
@@ -62,10 +63,58 @@ class SavepointTest extends ScenarioTest {
 
     @ParameterizedTest
     @EnumSource
-    void lateResumeFromACleanStopFailsUntilItsTasksAreAssumedCommitted(Api api) throws Exception {
+    void lateResumeFromACleanStopGoesOnAtAnyParallelism(Api api) throws Exception {
+        Scenario scenario = exactlyOnce(api);
+        send(scenario);
+        scenario.stop(scenario.start());
+        outliveTheDeadline(scenario);
+
+        for (int parallelism : new int[] {1, 3}) {
+            Job resumed = scenario.config("parallelism.default", parallelism).start();
+            resumed.awaitCheckpoint();
+            resumed.cancel();
+        }
+
+        assertThat(EMULATOR.stats().createTaskCalls()).isEqualTo(BATCH);
+        assertOneTaskEach(sent);
+    }
+
+    @Test
+    void stopWhoseCommitFailedLeavesNoReceipt() throws Exception {
+        EMULATOR.inject(Fault.status(StatusCode.PERMISSION_DENIED).message("actAs").skipFirst(10));
+        Scenario scenario = exactlyOnce(Api.DATASTREAM).config("parallelism.default", 1);
+        send(scenario);
+        Job job = scenario.start();
+        var unused = scenario.beginStop(job, false);
+        job.awaitFailure();
+        EMULATOR.clearFaults();
+        try (Stream<Path> files = Files.list(folder)) {
+            scenario.restoreFrom(
+                    files.filter(file -> file.toString().contains("savepoint-"))
+                            .findAny()
+                            .orElseThrow()
+                            .toString());
+        }
+        outliveTheDeadline(scenario);
+
+        assertThat(scenario.start().awaitFailure()).contains(BATCH + " staged tasks are in doubt");
+        scenario.option(POLICY, "drop").start().awaitRunning().cancel();
+        scenario.option(POLICY, "create-anyway").start().awaitRunning().cancel();
+        assertOneTaskEach(sent);
+        scenario.option(POLICY, "fail").start().awaitCheckpoint();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void lateResumeWithoutItsReceiptFailsUntilItsTasksAreAssumedCommitted(Api api)
+            throws Exception {
         Scenario scenario = exactlyOnce(api).config("parallelism.default", 1);
         send(scenario);
         scenario.stop(scenario.start());
+        try (Stream<Path> receipts =
+                Files.list(folder.resolve("checkpoints/cloud-tasks-receipts"))) {
+            Files.delete(receipts.findAny().orElseThrow());
+        }
         outliveTheDeadline(scenario);
 
         Job failed = scenario.start();

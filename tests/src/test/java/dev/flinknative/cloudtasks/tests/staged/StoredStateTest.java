@@ -71,15 +71,15 @@ class StoredStateTest extends ScenarioTest {
     @ParameterizedTest
     @CsvSource({
         "'\"staged\"', 1, its checksum is wrong",
-        "projects/, -22, the envelope has version 2",
-        "projects/, -27, they have serializer version 2",
+        "projects/, -22, the envelope has version 3",
+        "projects/, -27, they have serializer version 3",
         "'\"held\"', 1, Cannot read a held task from Flink's state: it is damaged",
-        "queues/rows*, -55, it has version 2"
+        "queues/rows*, -55, it has version 3"
     })
     void damagedOrNewerStateGivesAClearError(String near, int offset, String error)
             throws Exception {
         byte[] bytes = Files.readAllBytes(VERSION_1.resolve("_metadata"));
-        bytes[new String(bytes, ISO_8859_1).indexOf(near) + offset]++;
+        bytes[new String(bytes, ISO_8859_1).indexOf(near) + offset] += 2;
         Path damaged = Files.createDirectory(folder.resolve("damaged"));
         Files.write(damaged.resolve("_metadata"), bytes);
         Scenario scenario = scenario();

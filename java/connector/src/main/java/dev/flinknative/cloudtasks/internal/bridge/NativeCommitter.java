@@ -5,6 +5,7 @@ import java.io.IOException;
 /** Rust's commit role. A commit ends when it is flushed. */
 public final class NativeCommitter implements NativeRole {
     private final long handle;
+    private boolean hasSkippedTasks;
 
     public NativeCommitter(Description description) throws IOException {
         NativeLibrary.load();
@@ -22,7 +23,16 @@ public final class NativeCommitter implements NativeRole {
 
     @Override
     public Report poll() throws IOException {
-        return Report.fromBytes(Native.pollCommitter(handle, System.currentTimeMillis()));
+        Report report = Report.fromBytes(Native.pollCommitter(handle, System.currentTimeMillis()));
+        hasSkippedTasks |= report.skippedTasks;
+        return report;
+    }
+
+    /** Whether tasks past their deadline were left out since the last call. */
+    public boolean takeHasSkippedTasks() {
+        boolean had = hasSkippedTasks;
+        hasSkippedTasks = false;
+        return had;
     }
 
     @Override

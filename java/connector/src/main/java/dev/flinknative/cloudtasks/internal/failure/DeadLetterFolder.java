@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import org.apache.flink.core.fs.FSDataOutputStream;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
-import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 import java.io.IOException;
@@ -14,15 +13,27 @@ import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.UUID;
+import java.util.concurrent.Semaphore;
 
-/** Ends its file at each flush, since an object store keeps nothing of a file that is open. */
+/**
+ * Gathers letters on the local disk, and stores them as one file at each flush. An object store
+ * keeps nothing of a file that is open, and on {@code gs://} such a file takes 73 MiB of heap.
+ */
 public final class DeadLetterFolder implements Serializable {
     private static final long serialVersionUID = 1L;
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmss'Z'").withZone(ZoneOffset.UTC);
 
+    /** The temp folder may be in memory. */
+    private static final long LARGEST_FILE = 16 << 20;
+
+    /** One open file for each 512 MiB of heap. */
+    private static final Semaphore OPEN_FILES =
+            new Semaphore(
+                    (int) Math.min(64, Math.max(1, Runtime.getRuntime().maxMemory() >> 29)), true);
+
     private final Path folder;
-    private transient @Nullable OpenFile file;
+    private transient @Nullable Spool letters;
 
     public DeadLetterFolder(String folder) {
         if (folder.isBlank()) {
@@ -54,35 +65,69 @@ public final class DeadLetterFolder implements Serializable {
     public void open() throws IOException {
         try {
             folder.getFileSystem().mkdirs(folder);
-            new OpenFile(folder).discard();
+            folder.getFileSystem().delete(storeHidden(newName(), null), false);
         } catch (IOException e) {
             throw cannotWrite(e);
         }
     }
 
     public void write(String line) throws IOException {
-        try {
-            if (file == null) {
-                file = new OpenFile(folder);
-            }
-            file.stream.write((line + "\n").getBytes(UTF_8));
-        } catch (IOException e) {
-            // Its last line may be torn, so the file stays hidden.
-            IOUtils.closeQuietly(file == null ? null : file.stream);
-            file = null;
-            throw cannotWrite(e);
+        if (letters == null) {
+            letters = new Spool();
+        }
+        letters.add((line + "\n").getBytes(UTF_8));
+        if (letters.size() >= LARGEST_FILE) {
+            flush();
         }
     }
 
     public void flush() throws IOException {
-        OpenFile ending = file;
-        file = null;
-        try {
-            if (ending != null) {
-                ending.publish();
+        if (letters == null) {
+            return;
+        }
+        try (Spool ending = letters) {
+            letters = null;
+            String name = newName();
+            Path hidden = storeHidden(name, ending);
+            if (!folder.getFileSystem().rename(hidden, new Path(folder, name + ".jsonl"))) {
+                throw new IOException(hidden.getName() + " cannot be renamed");
             }
         } catch (IOException e) {
             throw cannotWrite(e);
+        }
+    }
+
+    private static String newName() {
+        return TIME.format(Instant.now()) + "-" + UUID.randomUUID();
+    }
+
+    /** Hidden until it is whole, so that no reader sees half a line. */
+    private Path storeHidden(String name, @Nullable Spool content) throws IOException {
+        Path hidden = new Path(folder, "." + name + ".inprogress");
+        try {
+            OPEN_FILES.acquire();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IOException("Interrupted while other subtasks stored theirs", e);
+        }
+        try (FSDataOutputStream file =
+                folder.getFileSystem().create(hidden, FileSystem.WriteMode.NO_OVERWRITE)) {
+            if (content != null) {
+                content.copyTo(file);
+                file.flush();
+                sync(file);
+            }
+        } finally {
+            OPEN_FILES.release();
+        }
+        return hidden;
+    }
+
+    private static void sync(FSDataOutputStream file) throws IOException {
+        try {
+            file.sync();
+        } catch (UnsupportedOperationException expected) {
+            // An object store may refuse. There, closing is what stores the file.
         }
     }
 
@@ -95,44 +140,5 @@ public final class DeadLetterFolder implements Serializable {
                         + ". Check the path ('sink.dead-letter.path'), the permission to write"
                         + " there, and that Flink has the file system's plugin.",
                 cause);
-    }
-
-    /** Hidden until it is whole, so that no reader sees half a line. */
-    private static final class OpenFile {
-        private final FileSystem files;
-        private final Path hidden;
-        private final Path visible;
-        private final FSDataOutputStream stream;
-
-        OpenFile(Path folder) throws IOException {
-            String name = TIME.format(Instant.now()) + "-" + UUID.randomUUID();
-            files = folder.getFileSystem();
-            hidden = new Path(folder, "." + name + ".inprogress");
-            visible = new Path(folder, name + ".jsonl");
-            stream = files.create(hidden, FileSystem.WriteMode.NO_OVERWRITE);
-        }
-
-        void discard() throws IOException {
-            stream.close();
-            files.delete(hidden, false);
-        }
-
-        void publish() throws IOException {
-            try (stream) {
-                stream.flush();
-                sync();
-            }
-            if (!files.rename(hidden, visible)) {
-                throw new IOException(hidden.getName() + " cannot be renamed");
-            }
-        }
-
-        private void sync() throws IOException {
-            try {
-                stream.sync();
-            } catch (UnsupportedOperationException expected) {
-                // An object store may refuse. There, closing is what stores the file.
-            }
-        }
     }
 }

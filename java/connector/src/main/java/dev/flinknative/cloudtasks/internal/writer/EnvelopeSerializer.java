@@ -21,13 +21,17 @@ public final class EnvelopeSerializer implements SimpleVersionedSerializer<byte[
     @Override
     public byte[] deserialize(int version, byte[] stored) throws IOException {
         if (version != VERSION) {
-            throw new IOException(
-                    String.format(
-                            "Cannot read tasks from Flink's state: they have serializer version %s,"
-                                + " and this release reads version %s. Restore with the connector"
-                                + " that wrote them; if that is this one, the state is damaged.",
-                            version, VERSION));
+            throw unknownVersion(version, VERSION);
         }
         return stored;
+    }
+
+    public static IOException unknownVersion(int found, int newest) {
+        return new IOException(
+                String.format(
+                        "Cannot read tasks from Flink's state: they have serializer version %s, and"
+                            + " this release reads up to version %s. Restore with the connector"
+                            + " that wrote them; if that is this one, the state is damaged.",
+                        found, newest));
     }
 }

@@ -38,6 +38,7 @@ public final class Pump implements Closeable {
     private final FailureHandler handler;
     private final ReportedTask.@Nullable ToTask toTask;
     private final NativeMetrics metrics;
+    private final ReplayRecord replays;
     private @Nullable MailboxExecutor mailbox;
     private boolean handlerNeedsFlush;
     private boolean closed;
@@ -45,17 +46,19 @@ public final class Pump implements Closeable {
     /** A chained function may swallow an exception, and no flush may then pass the lost row. */
     private @Nullable Exception failure;
 
-    private Pump(NativeRole role, SinkSpec spec, MetricGroup group) {
+    private Pump(NativeRole role, SinkSpec spec, MetricGroup group, ReplayRecord replays) {
         this.role = role;
+        this.replays = replays;
         handler = spec.failureHandler;
         toTask = spec.toTask;
         metrics = new NativeMetrics(group);
     }
 
     /** From here on the pump owns the role. */
-    public static Pump open(NativeRole role, SinkSpec spec, TaskInfo task, MetricGroup group)
+    public static Pump open(
+            NativeRole role, SinkSpec spec, TaskInfo task, MetricGroup group, ReplayRecord replays)
             throws IOException {
-        Pump pump = new Pump(role, spec, group);
+        Pump pump = new Pump(role, spec, group, replays);
         try {
             pump.handler.open(new HandlerContext(task.getIndexOfThisSubtask(), group));
             pump.poll();
@@ -70,14 +73,7 @@ public final class Pump implements Closeable {
     void runIn(MailboxExecutor mailbox, ProcessingTimeService time) {
         this.mailbox = mailbox;
         repeat(time, POLL_MILLIS, now -> poll());
-        repeat(
-                time,
-                HANDLER_FLUSH_MILLIS,
-                now -> {
-                    if (handlerNeedsFlush) {
-                        flushHandler();
-                    }
-                });
+        repeat(time, HANDLER_FLUSH_MILLIS, now -> secureBadRows());
     }
 
     /** Takes the status of a write or a commit, and returns when there is room for another. */
@@ -115,6 +111,14 @@ public final class Pump implements Closeable {
         flushHandler();
     }
 
+    /** Makes the bad rows since the last flush durable, so that a checkpoint may pass them. */
+    void secureBadRows() throws IOException {
+        throwIfFailed();
+        if (handlerNeedsFlush) {
+            flushHandler();
+        }
+    }
+
     /** Abandons what is in flight. */
     @Override
     public void close() throws IOException {
@@ -129,10 +133,8 @@ public final class Pump implements Closeable {
     }
 
     /** Throws if the role has stopped or a bad row fails the job. */
-    private void poll() throws IOException {
-        if (failure != null) {
-            throw new IOException(failure.getMessage(), failure);
-        }
+    void poll() throws IOException {
+        throwIfFailed();
         try {
             Report report;
             do {
@@ -145,16 +147,32 @@ public final class Pump implements Closeable {
         }
     }
 
+    private void throwIfFailed() throws IOException {
+        if (failure != null) {
+            throw new IOException(failure.getMessage(), failure);
+        }
+    }
+
     private void deliver(Report report) throws IOException {
         report.infos.forEach(LOG::info);
         report.warnings.forEach(LOG::warn);
         metrics.update(report);
-        for (BadRow row : report.badRows) {
-            handlerNeedsFlush = true;
-            handler.handle(new ReportedTask(row, toTask));
+        replays.note(report.replay);
+        try {
+            for (BadRow row : report.badRows) {
+                handlerNeedsFlush = true;
+                handler.handle(new ReportedTask(row, toTask));
+            }
+        } catch (IOException | RuntimeException e) {
+            replays.blameRow(e);
+            throw e;
         }
         if (report.fatal != null) {
-            throw new IOException(report.fatal);
+            IOException fatal = new IOException(report.fatal);
+            if (report.blamesRows) {
+                replays.blameRow(fatal);
+            }
+            throw fatal;
         }
     }
 

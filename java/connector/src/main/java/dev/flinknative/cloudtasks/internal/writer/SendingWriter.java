@@ -29,8 +29,10 @@ public final class SendingWriter<T> extends TaskWriter<T> {
         pump.flush(maxWait == null || endOfInput || StopSignal.isStopping(time) ? null : maxWait);
     }
 
+    /** Another operator of the chain may have run the poll's timer since the flush. */
     @Override
     public List<byte[]> snapshotState(long checkpointId) throws IOException {
+        pump.secureBadRows();
         return writer.takeEnvelopes();
     }
 }

@@ -6,11 +6,14 @@ import dev.flinknative.cloudtasks.internal.bridge.Description;
 import dev.flinknative.cloudtasks.internal.bridge.Options;
 import dev.flinknative.cloudtasks.internal.bridge.Plan;
 import dev.flinknative.cloudtasks.internal.bridge.Planned;
+import dev.flinknative.cloudtasks.internal.bridge.Replays;
 import dev.flinknative.cloudtasks.internal.bridge.Subtask;
+import dev.flinknative.cloudtasks.internal.failure.KeepsBadRows;
 import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
 
 import org.apache.flink.api.common.JobInfo;
 import org.apache.flink.api.common.TaskInfo;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +38,7 @@ public final class SinkSpec implements Serializable {
     final ReportedTask.@Nullable ToTask toTask;
 
     private final String id = UUID.randomUUID().toString();
+    private @Nullable String checkpointFolder;
     private transient @Nullable Runnable beforeJoining;
 
     /** Completes the description, and checks it. */
@@ -49,6 +53,7 @@ public final class SinkSpec implements Serializable {
         this.toTask = toTask;
         options.addTo(description);
         description.detail = UsesDetail.of(failureHandler);
+        description.keepsBadRows = failureHandler instanceof KeepsBadRows;
         planned = Plan.check(description);
     }
 
@@ -72,15 +77,29 @@ public final class SinkSpec implements Serializable {
             beforeJoining.run();
         }
         description.job = JobFacts.of(input);
+        checkpointFolder =
+                input.getExecutionEnvironment()
+                        .getConfiguration()
+                        .get(CheckpointingOptions.CHECKPOINTS_DIRECTORY);
         Plan.check(description);
     }
 
+    /** Null if the job keeps its checkpoints in the JobManager's memory. */
+    public @Nullable String checkpointFolder() {
+        return checkpointFolder;
+    }
+
     /** The description for one subtask's writer or committer. */
-    public Description describe(JobInfo job, TaskInfo task, MetricGroup operator) {
+    public Description describe(
+            JobInfo job, TaskInfo task, MetricGroup operator, @Nullable Replays replays) {
         Description running = description.copy();
-        String subtask =
+        Subtask subtask = new Subtask();
+        subtask.id =
                 id + job.getJobId() + task.getIndexOfThisSubtask() + "#" + task.getAttemptNumber();
-        running.subtask = new Subtask(subtask, task.getNumberOfParallelSubtasks());
+        subtask.parallelism = task.getNumberOfParallelSubtasks();
+        subtask.heapBytes = Runtime.getRuntime().maxMemory();
+        subtask.replays = replays;
+        running.subtask = subtask;
         String operatorName = operator.getAllVariables().get("<operator_name>");
         if (running.name == null && operatorName != null) {
             running.name = operatorName.replaceFirst(": (Writer|Committer)$", "");

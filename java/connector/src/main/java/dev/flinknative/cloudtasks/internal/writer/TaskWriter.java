@@ -2,6 +2,7 @@ package dev.flinknative.cloudtasks.internal.writer;
 
 import dev.flinknative.cloudtasks.internal.bridge.NativeWriter;
 
+import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.metrics.Counter;
@@ -17,6 +18,7 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
     protected final Pump pump;
     private final Intake<T> intake;
     private final Counter skipped;
+    private final ReplayRecord replays;
 
     protected TaskWriter(SinkSpec spec, Intake<T> intake, WriterInitContext context)
             throws IOException {
@@ -28,10 +30,12 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
         }
         MetricGroup metrics = context.metricGroup();
         skipped = metrics.counter("recordsSkipped");
+        TaskInfo task = context.getTaskInfo();
+        replays = new ReplayRecord(context, task);
         writer =
                 new NativeWriter(
-                        spec.describe(context.getJobInfo(), context.getTaskInfo(), metrics));
-        pump = Pump.open(writer, spec, context.getTaskInfo(), metrics);
+                        spec.describe(context.getJobInfo(), task, metrics, replays.read()));
+        pump = Pump.open(writer, spec, task, metrics, replays);
         pump.runIn(context.getMailboxExecutor(), context.getProcessingTimeService());
     }
 
@@ -41,6 +45,7 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
             for (byte[] envelope : envelopes) {
                 writer.restore(envelope);
             }
+            pump.poll();
         } catch (Throwable e) {
             IOUtils.closeQuietly(pump);
             throw e;
@@ -50,7 +55,7 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
     @Override
     public void write(T element, Context context) throws IOException, InterruptedException {
         try {
-            int status = intake.take(element, context, writer);
+            int status = take(element, context);
             if (status == Intake.SKIPPED) {
                 skipped.inc();
             } else {
@@ -58,6 +63,15 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
             }
         } catch (IOException | RuntimeException e) {
             pump.remember(e);
+            throw e;
+        }
+    }
+
+    private int take(T element, Context context) throws IOException {
+        try {
+            return intake.take(element, context, writer);
+        } catch (IOException | RuntimeException e) {
+            replays.blameRow(e);
             throw e;
         }
     }

@@ -8,11 +8,9 @@ import org.jspecify.annotations.Nullable;
 
 import java.util.Arrays;
 import java.util.Base64;
-import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Marks a record as a bad row because its element could not be read. The first problem stays. */
 public final class Unreadable {
@@ -23,6 +21,7 @@ public final class Unreadable {
     private static final int SHOWN_LENGTH = 1 << 20;
 
     private final Detail detail;
+    private final InnermostCause cause = new InnermostCause();
     private long minuteStartNanos = System.nanoTime();
     private int traces;
 
@@ -50,6 +49,7 @@ public final class Unreadable {
                         + exception.getClass().getName()
                         + (traced ? place(exception) : ""),
                 element);
+        record.problemCause = cause.of(exception, traced ? () -> show(element.get()) : null);
         if (record.problemDetail != null) {
             record.problemDetail +=
                     "\n"
@@ -87,10 +87,8 @@ public final class Unreadable {
         return "";
     }
 
-    /** Causes may form a circle. */
     private static String causes(Throwable exception) {
-        return Stream.iterate(exception, Objects::nonNull, Throwable::getCause)
-                .limit(10)
+        return InnermostCause.chain(exception)
                 .map(Throwable::toString)
                 .collect(Collectors.joining("\nCaused by: "));
     }
