@@ -1,5 +1,7 @@
 //! The native methods of `dev.flinknative.cloudtasks.internal.bridge.Native`.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod boundary;
 mod handles;
 #[cfg(windows)]
@@ -15,10 +17,6 @@ use prost::Message;
 
 use boundary::{JavaBody, guard, read, read_range, write};
 use handles::Handles;
-
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 static WRITERS: Handles<Box<dyn Writer>> = Handles::new();
 static COMMITTERS: Handles<CommitRole> = Handles::new();
