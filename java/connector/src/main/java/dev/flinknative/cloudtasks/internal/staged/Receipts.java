@@ -55,7 +55,7 @@ final class Receipts {
         } catch (IOException | RuntimeException e) {
             LOG.warn(
                     "All staged tasks exist, but their receipt {} cannot be written. If a restore"
-                        + " finds them in doubt, use 'assume-committed'.",
+                            + " finds them in doubt, use 'assume-committed'.",
                     receipt,
                     e);
         }

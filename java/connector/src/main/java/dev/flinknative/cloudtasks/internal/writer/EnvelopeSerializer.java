@@ -30,8 +30,8 @@ public final class EnvelopeSerializer implements SimpleVersionedSerializer<byte[
         return new IOException(
                 String.format(
                         "Cannot read tasks from Flink's state: they have serializer version %s, and"
-                            + " this release reads up to version %s. Restore with the connector"
-                            + " that wrote them; if that is this one, the state is damaged.",
+                                + " this release reads up to version %s. Restore with the connector"
+                                + " that wrote them; if that is this one, the state is damaged.",
                         found, newest));
     }
 }
