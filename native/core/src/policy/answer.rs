@@ -83,9 +83,8 @@ pub fn classify(failure: &Failure, context: Context) -> Answer {
     let refused = |cause| Answer::Refused(scope(cause, context.sources), cause);
     match (failure.origin, failure.code) {
         (Origin::Setup, _) => refused(Cause::Setup),
-        (Origin::Network, _) | (_, Code::Unavailable | Code::DeadlineExceeded) => {
-            Answer::Fault(Some(Load::Unwell))
-        }
+        (Origin::Network | Origin::TurnedAway, _)
+        | (_, Code::Unavailable | Code::DeadlineExceeded) => Answer::Fault(Some(Load::Unwell)),
         (_, Code::ResourceExhausted) => Answer::Fault(Some(Load::OverQuota)),
         (Origin::Service, Code::AlreadyExists) if context.named => Answer::Duplicate,
         (Origin::Http, Code::Internal) => refused(Cause::Proxy),

@@ -28,8 +28,10 @@ pub enum Origin {
     Service,
     /// An HTTP error without a gRPC status, as from a proxy. The code is gRPC's for that error.
     Http,
-    /// No answer: a reset, GOAWAY, a timeout, or a token server that is down.
+    /// No answer: a reset, a timeout, or a token server that is down.
     Network,
+    /// The call never ran: its stream was refused, or came after the last that a GOAWAY allowed.
+    TurnedAway,
     /// Something that only the operator can mend. The message says what.
     Setup,
 }

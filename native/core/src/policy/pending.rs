@@ -39,12 +39,14 @@ pub struct Attempts {
     /// Refused tokens count here too.
     pub(super) faults: u32,
     pub(super) refused_tokens: u32,
+    /// Faults that were no attempts. They still lengthen the backoff and start the timeout.
+    pub turned_away: u32,
     pub(super) first_fault: Option<Instant>,
 }
 
 impl Attempts {
     pub fn total(&self) -> u32 {
-        self.faults.saturating_add(self.refusals)
+        self.faults.saturating_sub(self.turned_away).saturating_add(self.refusals)
     }
 
     pub(super) fn count(&mut self, answer: Answer, now: Instant) {

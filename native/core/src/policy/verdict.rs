@@ -147,7 +147,11 @@ impl Budget {
         match call.answer {
             Fault(_) | TokenRefused => Self {
                 deadline: attempts.first_fault.map(|first| first + recovery.timeout),
-                backoff: recovery.backoff,
+                backoff: Backoff {
+                    max_attempts: (recovery.backoff.max_attempts)
+                        .saturating_add(attempts.turned_away as usize),
+                    ..recovery.backoff
+                },
                 spent: attempts.faults,
                 asked_to_wait: call.failure.retry_after,
             },

@@ -10,8 +10,8 @@ use tracing::{info, warn};
 use super::messages::{self, Stop};
 use super::shared::{Gauges, Shared, Unsent};
 use crate::policy::{
-    Amount, Answer, Context, FailedCall, Failure, GivenUp, Now, Pending, Queues, Scope, Situation,
-    Verdict, classify, code_name, verdict,
+    Amount, Answer, Context, FailedCall, Failure, GivenUp, Now, Origin, Pending, Queues, Scope,
+    Situation, Verdict, classify, code_name, verdict,
 };
 use crate::request::Source;
 use crate::settings::Settings;
@@ -168,7 +168,9 @@ impl Engine {
             has_created: self.queues.breaker.tasks_created() > 0,
         };
         let answer = classify(&failure, context);
-        if answer != Answer::Duplicate {
+        if failure.origin == Origin::TurnedAway {
+            pending.attempts.turned_away = pending.attempts.turned_away.saturating_add(1);
+        } else if answer != Answer::Duplicate {
             self.events.push(Event::Failed(code_name(failure.code)));
         }
         self.queues.answered(&mut pending, answer, now);

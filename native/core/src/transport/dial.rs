@@ -6,6 +6,7 @@ use std::time::Duration;
 use http::Uri;
 use hyper_util::client::legacy::connect::dns::GaiResolver;
 use hyper_util::client::legacy::connect::{HttpConnector, proxy::Tunnel};
+use rustls::AlertDescription;
 use rustls::pki_types::ServerName;
 use rustls_platform_verifier::ConfigVerifierExt;
 use tokio::net::TcpStream;
@@ -29,6 +30,10 @@ const HOW_TO_TRUST: &str = if cfg!(any(target_os = "macos", windows)) {
     "point SSL_CERT_FILE at the issuer's certificate"
 };
 
+const H2: &[u8] = b"h2";
+const NO_H2: &str = "the server did not agree to HTTP/2 (ALPN 'h2'), which gRPC needs; correct the \
+    endpoint, or have any proxy that inspects TLS pass HTTP/2 through";
+
 pub struct Dialer {
     origin: Uri,
     tls: Option<TlsConnector>,
@@ -44,7 +49,7 @@ impl Dialer {
         let mut tls = rustls::ClientConfig::with_platform_verifier().map_err(|error| {
             format!("Cannot load trusted certificates: {error}. Install ca-certificates, or point SSL_CERT_FILE at a PEM file.")
         })?;
-        tls.alpn_protocols = vec![b"h2".into()];
+        tls.alpn_protocols = vec![H2.into()];
         let proxy = Proxy::for_origin(&origin)?;
         Ok(Self { origin, tls: Some(Arc::new(tls).into()), proxy })
     }
@@ -70,8 +75,13 @@ impl Dialer {
             return Connection::handshake(tcp, self.origin.clone()).await;
         };
         let host = self.origin.host().unwrap_or_default().trim_matches(['[', ']']);
-        let tls = tls.connect(ServerName::try_from(host.to_owned())?, tcp).await?;
-        Connection::handshake(tls, self.origin.clone()).await
+        match tls.connect(ServerName::try_from(host.to_owned())?, tcp).await {
+            Ok(tls) if tls.get_ref().1.alpn_protocol() == Some(H2) => {
+                Connection::handshake(tls, self.origin.clone()).await
+            }
+            Err(error) if !declines_protocol(&error) => Err(error.into()),
+            _ => Err(NO_H2.into()),
+        }
     }
 
     async fn open_socket(&self) -> Result<TcpStream, BoxError> {
@@ -85,6 +95,11 @@ impl Dialer {
         }
         Ok(tunnel.oneshot(self.origin.clone()).await?.into_inner())
     }
+}
+
+fn declines_protocol(error: &std::io::Error) -> bool {
+    let alert = rustls::Error::AlertReceived(AlertDescription::NoApplicationProtocol);
+    error.get_ref().and_then(|cause| cause.downcast_ref()) == Some(&alert)
 }
 
 fn tcp_connector<R>(resolver: R) -> HttpConnector<R> {

@@ -72,8 +72,9 @@ async fn exchange(
     let mut prefix = [0; 5];
     message.try_copy_to_slice(&mut prefix)?;
     let payload = Cursor::new(prefix).chain(message).chain(Bytes::new());
-    let response = channel.send(Request::from_parts(head, ()), payload)?.await?;
+    let mut response = channel.send(Request::from_parts(head, ()), payload)?.await?;
     HttpError::check(&response)?;
+    status::make_readable(response.headers_mut());
     Ok(response.map(ResponseBody))
 }
 
@@ -91,8 +92,9 @@ impl Body for ResponseBody {
             self.0.flow_control().release_capacity(data.len())?;
             return Poll::Ready(Some(Ok(Frame::data(data))));
         }
-        self.0
-            .poll_trailers(cx)
-            .map(|trailers| trailers.map(|trailers| trailers.map(Frame::trailers)).transpose())
+        Poll::Ready(ready!(self.0.poll_trailers(cx)?).map(|mut trailers| {
+            status::make_readable(&mut trailers);
+            Ok(Frame::trailers(trailers))
+        }))
     }
 }

@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, Response, StatusCode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
 
@@ -13,6 +14,7 @@ use crate::policy::{Failure, Origin};
 use crate::text;
 
 pub const GRPC_STATUS: HeaderName = HeaderName::from_static("grpc-status");
+const MESSAGE: HeaderName = HeaderName::from_static("grpc-message");
 const DETAILS: HeaderName = HeaderName::from_static("grpc-status-details-bin");
 
 /// An answer from something that does not speak gRPC, such as a proxy's page of HTML.
@@ -46,7 +48,17 @@ impl HttpError {
 }
 
 pub fn connection_failed(error: &(dyn Error + 'static)) -> Failure {
-    Failure::unreachable(format!("the connection failed: {}", text::with_causes(error)))
+    let why = text::with_causes(error);
+    if error.downcast_ref().is_some_and(never_ran) {
+        let message = format!("the server turned the call away before it ran: {why}");
+        return Failure::new(Origin::TurnedAway, Code::Unavailable, message);
+    }
+    Failure::unreachable(format!("the connection failed: {why}"))
+}
+
+/// h2 gives a server's GOAWAY as the error of only the streams past its last id.
+fn never_ran(error: &h2::Error) -> bool {
+    error.is_remote() && (error.is_go_away() || error.reason() == Some(h2::Reason::REFUSED_STREAM))
 }
 
 /// Only OK after a message shows that the task exists.
@@ -54,19 +66,28 @@ pub fn from_trailers(mut trailers: HeaderMap, after_message: bool) -> Result<(),
     if after_message && trailers.get(GRPC_STATUS).is_some_and(|code| code == "0") {
         return Ok(());
     }
-    // tonic panics on details that are not Base64.
-    let is_base64 = |text: &str| STANDARD_NO_PAD.decode(text).is_ok();
-    if let Some(details) = trailers.remove(DETAILS)
-        && let Ok(details) = details.to_str().map(|text| text.trim_end_matches('='))
-        && is_base64(details)
-    {
-        trailers.extend(details.try_into().map(|details| (DETAILS, details)));
-    }
+    make_readable(&mut trailers);
     Err(match Status::from_header_map(&trailers) {
         Some(status) if status.code() != Code::Ok => from_tonic(&status),
         Some(_) => Failure::unreachable("the answer says OK, but holds no task"),
         None => Failure::unreachable("the answer ends without a gRPC status"),
     })
+}
+
+/// tonic turns any status into UNKNOWN if its text is not UTF-8, and panics on details that are
+/// not Base64.
+pub fn make_readable(trailers: &mut HeaderMap) {
+    if let Some(message) = trailers.remove(MESSAGE) {
+        let text = percent_decode(message.as_bytes()).decode_utf8_lossy();
+        let encoded = utf8_percent_encode(&text, NON_ALPHANUMERIC).to_string();
+        trailers.extend(encoded.try_into().map(|message| (MESSAGE, message)));
+    }
+    if let Some(details) = trailers.remove(DETAILS)
+        && let Ok(details) = details.to_str().map(|text| text.trim_end_matches('='))
+        && STANDARD_NO_PAD.decode(details).is_ok()
+    {
+        trailers.extend(details.try_into().map(|details| (DETAILS, details)));
+    }
 }
 
 /// The code that tonic gives an error of the layers below it varies, but only those have a source.

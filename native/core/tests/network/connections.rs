@@ -1,5 +1,6 @@
 use cloudtasks_core::roles::Goal;
 use h2::Reason;
+use tonic::Code;
 
 use crate::mocks::{Answer, Call, Security, Service};
 use crate::sink::{Sink, assert_fails, wait_until};
@@ -73,6 +74,58 @@ fn nothing_is_lost_to_a_fault_below_grpc() {
             start(&options, move |call| if call.number == 20 { fault } else { Answer::Created });
         assert_eq!((sink.create(60), service.created()), (Ok(()), 60), "{fault:?}");
     }
+}
+
+const ONE_ATTEMPT: (&str, &str) = ("sink.recovery.max-attempts", "1");
+
+#[test]
+fn a_status_whose_text_is_not_utf_8_keeps_its_code_and_the_rest_of_the_text() {
+    for answer in [
+        Answer::StatusWithText(Code::PermissionDenied, b"Zo%EB may not"),
+        Answer::StatusWithText(Code::PermissionDenied, b"Zo\xEB may not"),
+        Answer::Raw(&[], &[("grpc-status", "7"), ("grpc-message", "Zo%EB may not")]),
+    ] {
+        let (_service, mut sink) = start(&[ONE_ATTEMPT], move |_| answer);
+        assert_fails(sink.create(1), &["PERMISSION_DENIED: Zo\u{FFFD} may not"]);
+    }
+}
+
+#[test]
+fn a_refused_stream_is_no_attempt() {
+    let (service, mut sink) =
+        start(&[("sink.recovery.max-attempts", "2")], |call| match call.number {
+            0 | 2 => Answer::ResetStream(Reason::REFUSED_STREAM),
+            _ => Answer::Status(Code::Internal),
+        });
+    assert_fails(sink.create(1), &["INTERNAL", "after 2 attempts"]);
+    assert_eq!(service.calls().len(), 4);
+}
+
+#[test]
+fn a_call_past_the_last_stream_of_a_go_away_is_no_attempt_and_no_error() {
+    let service = Service::after_go_aways(2, Security::Plain, |_| Answer::Created);
+    let mut sink = Sink::open(&[("emulator-endpoint", &service.endpoint()), ONE_ATTEMPT]).unwrap();
+    sink.create(1).unwrap();
+    assert_eq!(Vec::from_iter(service.calls().iter().map(|call| call.connection)), [2]);
+    assert_eq!(sink.errors(), 0);
+}
+
+#[test]
+fn a_call_that_may_have_run_is_an_attempt() {
+    for fault in [Answer::AbruptGoAway, Answer::ResetStream(Reason::CANCEL)] {
+        let (service, mut sink) = start(&[ONE_ATTEMPT], move |_| fault);
+        assert_fails(sink.create(1), &["the connection failed", "'sink.recovery.max-attempts'"]);
+        assert_eq!(service.calls().len(), 1, "{fault:?}");
+    }
+}
+
+#[test]
+fn streams_that_are_always_refused_back_off_until_the_recovery_timeout() {
+    let options = [ONE_ATTEMPT, ("sink.recovery.timeout", "700")];
+    let (service, mut sink) = start(&options, |_| Answer::ResetStream(Reason::REFUSED_STREAM));
+    assert_fails(sink.create(1), &["before it ran", "(0 attempts)", "'sink.recovery.timeout'"]);
+    // The shortest waits are 50, 100, 200 and 400 ms.
+    assert!((2..=5).contains(&service.calls().len()));
 }
 
 /// The codes are those of gRPC's "HTTP to gRPC Status Code Mapping".

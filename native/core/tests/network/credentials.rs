@@ -7,7 +7,7 @@ use rsa::{Pkcs1v15Sign, RsaPrivateKey};
 use serde_json::{Value, json};
 use tonic::Code;
 
-use crate::mocks::Security::{Plain, Tls};
+use crate::mocks::Security::{Plain, Tls, TlsWithoutAlpn};
 use crate::mocks::{Answer, Call, Machine, Service, Visit, Web};
 use crate::sink::{QUEUE, Sink, assert_fails, wait_until};
 
@@ -298,4 +298,22 @@ fn a_service_with_an_untrusted_certificate_gets_no_call() {
     let machine = on_google_cloud(&Web::token_server(Plain)).trusting_another_authority();
     let outcome = create_one(&machine, &[("sink.recovery.max-attempts", "1")]);
     assert_fails(outcome, &["UnknownIssuer", "SSL_CERT_FILE"]);
+}
+
+#[test]
+fn a_tls_server_that_does_not_agree_to_http_2_is_named_and_gets_no_call() {
+    let machine = Machine::new();
+    let key = machine.file("key.json", key_file());
+    let silent = Service::start(TlsWithoutAlpn, |_| Answer::Created);
+    let only_http_1 = Web::start(Tls, |_| None);
+    for endpoint in [silent.endpoint(), only_http_1.address.to_string()] {
+        let options = [
+            ("endpoint", &*endpoint),
+            ("service-account-key-file", &key),
+            ("sink.recovery.max-attempts", "1"),
+        ];
+        let outcome = machine.run(|| Sink::open(&options)?.create(1));
+        assert_fails(outcome, &[&endpoint, "did not agree to HTTP/2", "proxy"]);
+    }
+    assert!(silent.calls().is_empty());
 }

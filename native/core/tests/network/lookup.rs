@@ -20,6 +20,18 @@ fn a_sink_that_holds_tasks_warns_of_a_missing_queue_before_its_first_task() {
 }
 
 #[test]
+fn a_missing_queue_is_known_by_its_status_even_if_the_rest_is_unreadable() {
+    for answer in [
+        Answer::StatusWithText(Code::NotFound, b"%FF"),
+        Answer::Raw(&[], &[("grpc-status", "5"), ("grpc-message", "%FF")]),
+        Answer::Raw(&[], &[("grpc-status", "5"), ("grpc-status-details-bin", "not base64!")]),
+    ] {
+        let (_service, mut sink) = start(&HOLDING, move |_| answer);
+        wait_until(|| sink.warnings().iter().any(|warning| warning.contains("does not exist")));
+    }
+}
+
+#[test]
 fn any_other_outcome_of_the_look_up_is_silent_and_holds_up_no_task() {
     for outcome in [
         Answer::Created,

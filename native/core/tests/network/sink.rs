@@ -55,6 +55,12 @@ impl Sink {
         self.client.poll(0).warnings
     }
 
+    /// Failed attempts since the last poll.
+    pub fn errors(&mut self) -> i64 {
+        let counters = self.client.poll(0).counters;
+        counters.iter().filter(|c| c.path[0] == "errorClass").map(|c| c.value).sum()
+    }
+
     pub fn gauge(&mut self, name: &str) -> i64 {
         self.client.poll(0).gauges.iter().find(|gauge| gauge.path == [name]).unwrap().value
     }

@@ -16,7 +16,7 @@ use prost::Message;
 use tokio::sync::{mpsc, watch};
 use tonic::Code;
 
-use super::{Security, listen, tls};
+use super::{Security, going_away, listen, tls};
 
 const MAX_STREAMS: u32 = 100;
 
@@ -45,6 +45,8 @@ pub enum Answer {
     CreatedOnceReleased,
     CreatedThenGoAway,
     Status(Code),
+    /// With these bytes as its `grpc-message`.
+    StatusWithText(Code, &'static [u8]),
     /// With a page of HTML, as a proxy or a front end writes it.
     HttpStatus(u16),
     /// The head of a good reply, this message, and these trailers if there are any.
@@ -76,6 +78,15 @@ impl Service {
         security: Security,
         script: impl Fn(&Call) -> Answer + Send + Sync + 'static,
     ) -> Self {
+        Self::after_go_aways(0, security, script)
+    }
+
+    /// So many connections come first, each of which meets its first call with a GOAWAY.
+    pub fn after_go_aways(
+        go_aways: usize,
+        security: Security,
+        script: impl Fn(&Call) -> Answer + Send + Sync + 'static,
+    ) -> Self {
         let state = Arc::new(State {
             script: Box::new(script),
             calls: Mutex::default(),
@@ -88,7 +99,10 @@ impl Service {
             let state = shared.clone();
             async move {
                 *state.open_connections.lock() += 1;
-                state.clone().serve(socket, security, connection).await;
+                match connection < go_aways {
+                    true => going_away::serve(socket).await,
+                    false => state.clone().serve(socket, security, connection).await,
+                };
                 *state.open_connections.lock() -= 1;
             }
         });
@@ -174,13 +188,12 @@ impl State {
                 )]))
                 .ok()?;
             }
-            Answer::Status(code) => {
-                reply
-                    .send_response(
-                        head().header("grpc-status", code as i32).body(()).unwrap(),
-                        true,
-                    )
-                    .ok()?;
+            Answer::Status(code) | Answer::StatusWithText(code, _) => {
+                let mut head = head().header("grpc-status", code as i32);
+                if let Answer::StatusWithText(_, text) = answer {
+                    head = head.header("grpc-message", text);
+                }
+                reply.send_response(head.body(()).unwrap(), true).ok()?;
             }
             Answer::HttpStatus(status) => {
                 let head = Response::builder().status(status).header("content-type", "text/html");

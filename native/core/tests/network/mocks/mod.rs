@@ -1,3 +1,4 @@
+mod going_away;
 mod grpc;
 mod machine;
 mod proxy;
@@ -26,6 +27,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin + Send> Socket for S {}
 pub enum Security {
     Plain,
     Tls,
+    /// A server that takes no part in choosing a protocol.
+    TlsWithoutAlpn,
 }
 
 /// Serves each connection to a new loopback port. It is given its number, from 0.

@@ -46,6 +46,6 @@ pub async fn accept(
             PrivateKeyDer::Pkcs8(key.serialize_der().into()),
         )
         .unwrap();
-    config.alpn_protocols = vec![protocol.into()];
+    config.alpn_protocols = Vec::from_iter((security == Security::Tls).then(|| protocol.into()));
     Some(Box::new(TlsAcceptor::from(Arc::new(config)).accept(socket).await.ok()?))
 }
