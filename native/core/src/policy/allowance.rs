@@ -36,6 +36,7 @@ struct Batch {
 /// All times are in seconds.
 pub struct Allowance {
     interval: f64,
+    longest_interval: f64,
     timeout: f64,
     parallelism: f64,
     /// How long a commit may take.
@@ -59,6 +60,8 @@ pub struct Allowance {
     last_staged: Option<Instant>,
     /// Until then the last checkpoint may still wait for another subtask's commit.
     no_barrier_until: Option<Instant>,
+    /// When the commit of the last barrier's checkpoint began, once that commit has ended.
+    checkpoint_completed: Option<Instant>,
     last_batch_was_large: bool,
     draining: bool,
 }
@@ -72,6 +75,7 @@ impl Allowance {
             |rate: f64| (rate * commit_time / settings.parallelism as f64).max(LEAST_CAPACITY);
         Self {
             interval,
+            longest_interval: interval.max(settings.checkpoints.longest_interval.as_secs_f64()),
             timeout,
             parallelism: settings.parallelism as f64,
             commit_time,
@@ -90,6 +94,7 @@ impl Allowance {
             opened: None,
             last_staged: None,
             no_barrier_until: None,
+            checkpoint_completed: None,
             last_batch_was_large: false,
             draining: false,
         }
@@ -123,7 +128,7 @@ impl Allowance {
     pub fn barrier(&mut self, last_envelope: Option<u32>, now: Instant) {
         let mut batch = take(&mut self.open);
         batch.amount.bytes -= batch.saved;
-        (self.opened, self.per_queue) = (None, HashMap::new());
+        (self.opened, self.checkpoint_completed, self.per_queue) = (None, None, HashMap::new());
         // An empty batch gets no commit, which would tell when its checkpoint is complete.
         let timeouts = last_envelope.map(|_| 0.75).or(self.last_batch_was_large.then_some(0.25));
         self.no_barrier_until =
@@ -146,6 +151,9 @@ impl Allowance {
     pub fn committed(&mut self, envelopes: &[u32], tasks: usize, took: Duration, now: Instant) {
         let last = self.sealed.iter().rposition(|batch| envelopes.contains(&batch.last_envelope));
         self.forget(last.map_or(0, |last| last + 1), now);
+        if last.is_some() && self.sealed.is_empty() {
+            self.checkpoint_completed = now.checked_sub(took);
+        }
         if tasks == 0 {
             return;
         }
@@ -197,11 +205,22 @@ impl Allowance {
         let Amount { tasks, bytes } = self.uncommitted();
         let in_one_queue = self.sealed_in_one_queue + self.open.most_in_one_queue;
         ((tasks as f64) < self.task_limit(overdue, expected_for) * steady.min(1.0)
+            || self.way_for_barrier(now).is_some_and(|times| (tasks as f64) < limit * times)
             || trickles(limit.max(LEAST_TRICKLE)))
             && ((bytes as f64) < self.byte_limit(steady, since(started), overdue, expected_for)
                 || trickles(self.byte_trickle()))
             // Staging faster than the rate limit would only make the commit longer.
             && self.tasks_per_queue.is_none_or(|each| (in_one_queue as f64) < each * steady)
+    }
+
+    /// Flink begins a checkpoint within an interval of completing the last. The records ahead of its
+    /// barrier belong to it however slowly they are read, so this multiple of the limit may pass.
+    /// It grows with time since Flink may be late, and ends once that checkpoint may have expired.
+    fn way_for_barrier(&self, now: Instant) -> Option<f64> {
+        let since = now.saturating_duration_since(self.checkpoint_completed?).as_secs_f64();
+        (self.longest_interval..self.timeout)
+            .contains(&since)
+            .then(|| ((since - self.longest_interval) / (self.timeout / 16.0)).exp2())
     }
 
     /// Doubling lets any number of buffered records through well inside the checkpoint timeout.

@@ -11,9 +11,13 @@ const FAILURES_TO_SLOW: f64 = 5.0;
 /// How long a queue must go without overload to be called at full speed again.
 const CALM: Duration = Duration::from_secs(10);
 const PROBES_PER_SECOND: f64 = 10.0;
-const HEADROOM_OVER_QUOTA: f64 = 1.1;
+/// With a factor alone, a subtask that others have crowded out of a quota is slow to come back.
+const EXTRA_CALLS_PER_SECOND: f64 = 5.0;
+const HEADROOM_OVER_QUOTA: f64 = 1.05;
 /// Slows a queue only when most calls fail, and lets a recovered one speed up within seconds.
 const HEADROOM: f64 = 2.0;
+/// So long without a call after a success means that the queue had no task.
+const PAUSE: Duration = Duration::from_millis(200);
 /// Calls that a late timer missed are made up for, but no more than these.
 const CATCH_UP: Duration = Duration::from_millis(20);
 
@@ -30,6 +34,12 @@ pub struct Pace {
     failures: RecentCount,
     slowed_until: Instant,
     over_quota_until: Instant,
+    /// The rate at the last call that had to wait for its turn.
+    busy_rate: f64,
+    /// Set by a success, and taken by the next call or failure.
+    quiet_since: Option<Instant>,
+    /// After a pause, the last second has too few successes to tell what the queue takes.
+    resuming_until: Instant,
 }
 
 impl Pace {
@@ -41,6 +51,9 @@ impl Pace {
             failures: RecentCount::new(now),
             slowed_until: now,
             over_quota_until: now,
+            busy_rate: 0.0,
+            quiet_since: None,
+            resuming_until: now,
         }
     }
 
@@ -49,7 +62,13 @@ impl Pace {
     }
 
     pub fn called(&mut self, now: Instant) {
+        if self.quiet_since.take().is_some_and(|since| now >= since + PAUSE) {
+            self.resuming_until = now + SECOND;
+        }
         if let Some(rate) = self.rate(now) {
+            if now <= self.next_call + CATCH_UP {
+                self.busy_rate = rate;
+            }
             let earliest = now.checked_sub(CATCH_UP).unwrap_or(now);
             self.next_call = self.next_call.max(earliest) + SECOND.div_f64(rate);
         }
@@ -57,10 +76,12 @@ impl Pace {
 
     pub fn succeeded(&mut self, now: Instant) {
         self.successes.add(now);
+        self.quiet_since = Some(now);
     }
 
     pub fn overloaded(&mut self, load: Load, now: Instant) {
         self.failures.add(now);
+        self.quiet_since = None;
         if now < self.slowed_until || self.failures.get(now) >= FAILURES_TO_SLOW {
             self.slowed_until = now + CALM;
         }
@@ -85,7 +106,9 @@ impl Pace {
             return self.limit;
         }
         let headroom = if now < self.over_quota_until { HEADROOM_OVER_QUOTA } else { HEADROOM };
-        let rate = (headroom * self.successes.get(now)).max(PROBES_PER_SECOND);
+        let probing = headroom * self.successes.get(now) + EXTRA_CALLS_PER_SECOND;
+        let resumed = if now < self.resuming_until { self.busy_rate } else { 0.0 };
+        let rate = probing.max(resumed).max(PROBES_PER_SECOND);
         Some(self.limit.map_or(rate, |limit| limit.min(rate)))
     }
 

@@ -1,6 +1,3 @@
-use rand::rngs::SmallRng;
-use rand::{RngExt, SeedableRng};
-
 use super::*;
 use crate::fixtures::settings;
 use crate::policy::Budget;
@@ -47,13 +44,18 @@ impl Writer {
         self.allowance.barrier(Some(self.barriers), self.now);
     }
 
-    /// Stages for an interval and commits at this rate. Returns how many tasks that was.
+    fn commit_in(&mut self, tasks: usize, took: Duration) {
+        self.now += took;
+        self.allowance.committed(&[self.barriers], tasks, took, self.now);
+    }
+
+    /// Stages for an interval, commits at this rate, and takes a barrier that has come meanwhile.
+    /// Returns how many tasks that was.
     fn checkpoint(&mut self, tasks_per_second: f64) -> usize {
         let tasks = self.stage_for(10);
         self.barrier();
-        let took = SECOND.mul_f64(tasks as f64 / tasks_per_second);
-        self.now += took;
-        self.allowance.committed(&[self.barriers], tasks, took, self.now);
+        self.commit_in(tasks, SECOND.mul_f64(tasks as f64 / tasks_per_second));
+        self.allowance.barrier(None, self.now);
         tasks
     }
 }
@@ -85,6 +87,33 @@ fn staging_follows_the_rate_that_commits_reach() {
 fn an_overdue_barrier_is_let_through_but_not_past_the_rate_limit() {
     assert!(Writer::new(600, 100, &[("sink.staged.max-tasks", "100")]).stage_for(80) >= 12_800);
     assert_eq!(Writer::new(600, 100, &[RATE_LIMIT]).stage_for(80), 4000);
+}
+
+/// Its limit of 1,000 tasks doubles every 10 s for a barrier that Flink has sent.
+fn writer_after_a_commit_of(seconds: u32) -> Writer {
+    let mut writer = Writer::new(160, 100, &[("sink.staged.max-tasks", "1000")]);
+    (0..5000).for_each(|_| writer.allowance.stage(&writer.queue, 100, writer.now));
+    writer.barrier();
+    writer.commit_in(5000, seconds * SECOND);
+    writer
+}
+
+#[test]
+fn records_ahead_of_a_barrier_that_was_sent_during_the_commit_pass_at_once() {
+    let at_once = [9, 10, 30].map(|seconds| writer_after_a_commit_of(seconds).stage_for(0));
+    assert_eq!(at_once, [250, 1000, 4000]);
+}
+
+#[test]
+fn no_way_is_made_for_a_barrier_that_has_passed_or_may_have_expired_or_may_not_be_due() {
+    let mut passed = writer_after_a_commit_of(30);
+    passed.allowance.barrier(None, passed.now);
+    let mut with_a_longer_interval_during_backlog = writer_after_a_commit_of(30);
+    with_a_longer_interval_during_backlog.allowance.longest_interval = 60.0;
+    let expired = writer_after_a_commit_of(160);
+    for mut writer in [passed, with_a_longer_interval_during_backlog, expired] {
+        assert_eq!(writer.stage_for(0), 250);
+    }
 }
 
 #[test]
@@ -156,84 +185,5 @@ fn a_writer_that_is_far_past_a_lowered_limit_still_takes_the_next_barrier_soon()
         (0..3000).for_each(|_| writer.allowance.stage(&writer.queue, task_bytes, writer.now));
         writer.allowance.committed(&[1], 1000, 20 * SECOND, writer.now);
         assert!(writer.allowance.has_room(writer.now + SECOND));
-    }
-}
-
-/// A subtask that reads its own backlog, so that it takes a barrier as soon as it has room.
-struct Subtask {
-    allowance: Allowance,
-    open: usize,
-    sealed: usize,
-    has_barrier: bool,
-    is_notified: bool,
-    /// When the commit began, its tasks, and those that are left.
-    commit: Option<(Instant, usize, usize)>,
-}
-
-/// Returns the longest checkpoint of a job whose subtasks share 500 calls a second, unfairly, and
-/// the part of those calls that it used.
-fn share_a_quota(parallelism: usize, interval: Duration, seed: u64) -> (Duration, f64) {
-    const TICKS: u32 = 12_000;
-    let mut settings = settings(&[("sink.delivery-guarantee", "exactly-once")]);
-    (settings.checkpoints.timeout, settings.parallelism) = (20 * SECOND, parallelism);
-    let (queue, mut rng) = (settings.queues.queue.clone().unwrap(), SmallRng::seed_from_u64(seed));
-    let mut subtasks = Vec::from_iter((0..parallelism).map(|_| Subtask {
-        allowance: Allowance::new(&settings, settings.staged.as_ref().unwrap(), interval),
-        open: 0,
-        sealed: 0,
-        has_barrier: false,
-        is_notified: false,
-        commit: None,
-    }));
-    let (mut now, mut longest, mut tokens, mut created) = (Instant::now(), Duration::ZERO, 500, 0);
-    let (mut triggered, mut is_pending, mut first) = (now, false, 0);
-    for tick in 0..TICKS {
-        now += SECOND / 100;
-        tokens = (tokens + 5).min(500);
-        if is_pending {
-            longest = longest.max(now - triggered);
-            is_pending = subtasks.iter().any(|subtask| subtask.has_barrier);
-            subtasks.iter_mut().for_each(|subtask| subtask.is_notified |= !is_pending);
-        } else if now >= triggered + interval {
-            (triggered, is_pending) = (now, true);
-            subtasks.iter_mut().for_each(|subtask| subtask.has_barrier = true);
-        }
-        if tick % 50 == 0 {
-            first = rng.random_range(0..parallelism);
-        }
-        for index in (0..parallelism).map(|n| (first + n) % parallelism) {
-            let subtask = &mut subtasks[index];
-            if take(&mut subtask.is_notified) {
-                subtask.commit = Some((now, subtask.sealed, take(&mut subtask.sealed)));
-            }
-            if let Some((began, tasks, left)) = &mut subtask.commit {
-                let sent = tokens.min(*left);
-                (tokens, *left, created) = (tokens - sent, *left - sent, created + sent);
-                if *left > 0 {
-                    continue;
-                }
-                subtask.allowance.committed(&[0], *tasks, now - *began, now);
-                subtask.commit = None;
-            }
-            while subtask.allowance.has_room(now) {
-                if take(&mut subtask.has_barrier) {
-                    subtask.allowance.barrier(Some(0), now);
-                    subtask.sealed += take(&mut subtask.open);
-                }
-                subtask.allowance.stage(&queue, 100, now);
-                subtask.open += 1;
-            }
-        }
-    }
-    (longest, created as f64 / f64::from(5 * TICKS))
-}
-
-#[test]
-fn subtasks_that_share_a_quota_use_it_and_keep_checkpoints_well_within_their_timeout() {
-    for (seed, parallelism) in [1, 2, 4, 4, 4, 16].into_iter().enumerate() {
-        for interval in [SECOND / 5, 2 * SECOND] {
-            let (longest, used) = share_a_quota(parallelism, interval, seed as u64);
-            assert!(longest < 12 * SECOND && used > 0.8, "{parallelism}: {longest:?}, {used}");
-        }
     }
 }

@@ -40,6 +40,18 @@ fn a_quota_is_used_with_few_wasted_calls_at_any_latency() {
 }
 
 #[test]
+fn a_queue_under_a_quota_is_called_at_its_former_rate_after_a_pause() {
+    let mut admits = quota(200.0);
+    let mut run = Run::new(&[], move |_, at| reply(admits(at), 50));
+    (0..4000).try_for_each(|_| run.write("a", 0)).unwrap();
+    run.flush().unwrap();
+    run.idle_until(run.elapsed + 3 * SECOND).unwrap();
+    (0..400).try_for_each(|_| run.write("a", 0)).unwrap();
+    run.idle_until(run.elapsed + SECOND).unwrap();
+    assert!(run.created.len() >= 4160, "{}", run.created.len());
+}
+
+#[test]
 fn the_in_flight_limit_gauge_falls_under_a_quota_and_rises_when_it_is_lifted() {
     let mut admits = quota(200.0);
     let mut run = Run::new(&[], move |_, at| reply(at.as_secs() >= 10 || admits(at), 100));

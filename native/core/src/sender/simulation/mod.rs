@@ -1,5 +1,6 @@
 //! A writer, the engine and a made-up service, on a clock that jumps to the next event.
 
+mod backlog;
 mod budget;
 mod faults;
 mod given_up;

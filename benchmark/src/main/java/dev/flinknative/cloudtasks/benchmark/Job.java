@@ -5,6 +5,7 @@ import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobmaster.JobResult;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -67,6 +68,13 @@ final class Job {
 
     void checkpoint() throws Exception {
         cluster.triggerCheckpoint(id).get(PATIENCE_SECONDS, TimeUnit.SECONDS);
+    }
+
+    /** Of those that are complete. One that expires ends the job. */
+    Duration longestCheckpoint() throws Exception {
+        var checkpoints = cluster.getExecutionGraph(id).get().getCheckpointStatsSnapshot();
+        return Duration.ofMillis(
+                checkpoints.getSummaryStats().getEndToEndDurationStats().getMaximum());
     }
 
     /** Ends the input, and checks that every record became a task. */

@@ -16,6 +16,7 @@ enum Scenario {
     QUOTA(Speed::quota),
     TENANTS(Tenants::measure),
     EXACTLY_ONCE(ExactlyOnce::measure),
+    BACKLOG(Backlog::measure),
     OPEN(Startup::measure),
     MEMORY(inNewJvm(Footprint::tenTimesTheRecords)),
     STALL(inNewJvm(Footprint::stalledService)),
