@@ -101,6 +101,10 @@ fn an_outage_of_the_whole_service_fails_the_job_however_it_spreads() {
         let outcome = stream(&mut run, queues, 10, 400);
         // A barrier that blocks as the outage begins hides that the other queues are down too.
         let most_letters = if options.is_empty() { 10 } else { 0 };
-        assert!(outcome.is_err() && run.bad_rows.len() <= most_letters, "seed {seed}: {}", run.bad_rows.len());
+        assert!(
+            outcome.is_err() && run.bad_rows.len() <= most_letters,
+            "seed {seed}: {}",
+            run.bad_rows.len()
+        );
     }
 }
