@@ -1,5 +1,6 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let files = ["../../schema/wire.proto", "../../schema/envelope.proto"];
+    let files =
+        ["../../schema/wire.proto", "../../schema/envelope.proto", "../../schema/series.proto"];
     for file in files {
         println!("cargo::rerun-if-changed={file}");
     }

@@ -112,6 +112,14 @@ export! {
         roles::schedule_micros(read_range(env, &bytes, offset, length)?)
     }
 
+    fn nextTime(env, series: JByteArray, from: jlong, now: jlong) -> jlong {
+        Ok(roles::next_time(&read(env, &series)?, from, now)?.unwrap_or(jlong::MAX))
+    }
+
+    fn taskAt(env, series: JByteArray, record: JByteArray, micros: jlong) -> JByteArray<'a> {
+        write(env, &roles::task_at(&read(env, &series)?, &read(env, &record)?, micros)?)
+    }
+
     fn close(_env, handle: jlong) -> () {
         WRITERS.close(handle);
         COMMITTERS.close(handle);

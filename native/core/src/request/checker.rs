@@ -14,7 +14,7 @@ use super::task::{QueueChoice, Source, Task};
 use super::warnings::RowWarnings;
 use super::{address, id, signature, timing};
 use crate::settings::{Queue, Queues, Settings};
-use crate::wire::{BadRow, Field, TaskRecord};
+use crate::wire::{BadRow, Field, Series, TaskRecord};
 
 /// The service's limit on a stored task, less 1 KiB for what it adds.
 const MAX_TASK_BYTES: usize = 1_048_569 - 1024;
@@ -88,6 +88,22 @@ impl Checker {
         }
     }
 
+    /// Whether the row has a key and no time, which says that the key is to have no task.
+    pub fn cancels(&self, row: &TaskRecord) -> bool {
+        let repeats = row.repeat.is_some() || self.settings.series.repeat.is_some();
+        row.key.is_some() && row.schedule_seconds.is_none() && !repeats && row.problem.is_none()
+    }
+
+    /// For a row that is to be held. If its series is wrong, the row gets that as its problem.
+    pub fn take_series(&self, row: &mut TaskRecord) -> Option<Series> {
+        Series::take(row, &self.settings.series).unwrap_or_else(|fault| {
+            if row.problem.is_none() {
+                (row.problem_code, row.problem) = Some(fault.problem(&self.settings.names)).unzip();
+            }
+            None
+        })
+    }
+
     /// The whole record that is to be held, or that of a bad row. Both are for `release`.
     pub fn hold(
         &mut self,
@@ -145,10 +161,7 @@ impl Checker {
             let code = record.problem_code.as_deref().unwrap_or(UNREADABLE);
             return Err((code.into(), problem.clone()));
         }
-        checks(self).map_err(|fault| {
-            let source = self.settings.names.source(fault.field);
-            (fault.code(), format!("Bad value from {source}: {}", fault.rule))
-        })
+        checks(self).map_err(|fault| fault.problem(&self.settings.names))
     }
 
     fn start_row<'a>(
@@ -182,8 +195,12 @@ impl Checker {
         queue: Arc<Queue>,
         body: Option<&dyn Body>,
     ) -> Result<Started, Fault> {
-        let id =
-            task_id(record, request)?.or_else(|| self.settings.staged.is_some().then(id::random));
+        let id = match record.key.is_some() && record.schedule_seconds.is_none() {
+            // A series gets its times, and so its names, at each release. This one is as long.
+            true if self.settings.series.repeats => Some(id::hashed(&[])),
+            _ => task_id(record, request)?,
+        };
+        let id = id.or_else(|| self.settings.staged.is_some().then(id::random));
         let name = id.as_ref().map_or([""; 3], |id| id::name(&queue.name, id));
         let bytes = self.encoder.start(request, &name, size(body)) + self.rules.reserved.bytes;
         if bytes > MAX_TASK_BYTES {

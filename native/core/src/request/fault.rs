@@ -1,4 +1,4 @@
-use crate::settings::words;
+use crate::settings::{Names, words};
 use crate::wire::Field;
 
 /// The code of a row for which the format or a user's function threw.
@@ -20,10 +20,16 @@ impl Fault {
         move |rule| Self { field, rule }
     }
 
+    /// A bad row's code and reason.
+    pub fn problem(&self, names: &Names) -> (String, String) {
+        (self.code(), format!("Bad value from {}: {}", names.source(self.field), self.rule))
+    }
+
     /// What dead letters are picked by, so it never changes.
     pub fn code(&self) -> String {
         match self.field {
             Field::Body => "too-large".into(),
+            Field::TimeZone => "bad-repeat".into(),
             Field::UrlVariable => "bad-url".into(),
             Field::Service | Field::Version | Field::Instance => "bad-routing".into(),
             field => format!("bad-{}", words(field, '-')),

@@ -14,6 +14,7 @@ mod id;
 mod method;
 mod routing;
 mod rules;
+mod series;
 mod signature;
 mod task;
 mod template;

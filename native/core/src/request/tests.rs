@@ -8,6 +8,7 @@ use crate::wire::{BadRow, TaskRecord};
 mod bad_rows;
 mod held;
 mod retries;
+mod series;
 mod service_rules;
 mod signatures;
 mod urls;

@@ -13,7 +13,7 @@ mod stage;
 mod unreadable;
 mod writer;
 
-pub use check::{CheckRole, schedule_micros};
+pub use check::{CheckRole, next_time, schedule_micros, task_at};
 pub use commit::CommitRole;
 pub use plan::plan;
 pub use writer::Writer;

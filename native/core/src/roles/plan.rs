@@ -36,7 +36,8 @@ pub fn check(description: &Description) -> Result<(Settings, Fixed), Error> {
 fn check_holding(settings: &Settings, knows_row_fields: bool) -> Result<(), String> {
     let (names, holds) = (&settings.names, settings.lead_time.is_some());
     let keyed = names.rows_supply(Field::Key);
-    if holds && knows_row_fields && !names.rows_supply(Field::ScheduleTime) {
+    let has_time = names.rows_supply(Field::ScheduleTime) || settings.series.repeats;
+    if holds && knows_row_fields && !has_time {
         return Err(match names.data_stream {
             true => "leadTime() needs a target withScheduleTime(). Use both or neither.".into(),
             false => "'sink.schedule.lead-time' holds a task until shortly before its schedule time, and rows have \
@@ -47,11 +48,14 @@ fn check_holding(settings: &Settings, knows_row_fields: bool) -> Result<(), Stri
     let for_keys = [
         ("sink.schedule.max-lateness", settings.max_lateness.is_some()),
         ("sink.schedule.shared-task-names", settings.shared_task_names),
+        ("sink.schedule.ignore-update-before", settings.ignores_update_before),
     ];
-    if let Some((option, _)) = for_keys.iter().find(|(_, set)| *set && !(holds && keyed)) {
+    let for_keys = for_keys.iter().find(|(_, set)| *set).map(|(key, _)| names.option(key));
+    if let Some(option) = settings.series.feature.clone().or(for_keys)
+        && !(holds && keyed)
+    {
         return Err(format!(
-            "{} has no effect without {} and {}. Set both, or remove it.",
-            names.option(option),
+            "{option} has no effect without {} and {}. Set both, or remove it.",
             names.option("sink.schedule.lead-time"),
             if names.data_stream { "keyExtractor()" } else { "a PRIMARY KEY" },
         ));

@@ -1,12 +1,14 @@
 //! The checked values of a sink's options.
 
 mod byte_limit;
+mod cron;
 mod hosts;
 mod names;
 mod options;
 mod queue;
 mod recovery;
 mod secrets;
+mod series;
 mod service;
 mod staged;
 mod syntax;
@@ -15,12 +17,14 @@ mod table;
 use std::time::Duration;
 
 pub use byte_limit::ByteLimit;
+pub use cron::{Recurrence, parse_cron, parse_zone};
 pub use hosts::AllowedHosts;
 pub use names::{Names, words};
 pub use options::Options;
 pub use queue::{Queue, QueueDefaults, Queues, is_queue_name};
 pub use recovery::{Backoff, Recovery};
 pub use secrets::{SecretHeader, SecretSource, Signature};
+pub use series::SeriesOptions;
 pub use service::Service;
 pub use staged::{DEFAULT_RETENTION, ExpiryPolicy, Staged};
 pub use syntax::{ALL_BUT_UNRESERVED, check_account, check_header_name};
@@ -61,6 +65,8 @@ pub struct Settings {
     pub max_lateness: Option<Duration>,
     pub state_name: Option<String>,
     pub shared_task_names: bool,
+    pub ignores_update_before: bool,
+    pub series: SeriesOptions,
     /// Set under exactly-once.
     pub staged: Option<Staged>,
     #[cfg(debug_assertions)]
@@ -109,6 +115,8 @@ impl Settings {
             max_lateness: options.get("sink.schedule.max-lateness"),
             state_name: options.get("sink.schedule.state-name"),
             shared_task_names: options.get("sink.schedule.shared-task-names"),
+            ignores_update_before: options.get("sink.schedule.ignore-update-before"),
+            series: SeriesOptions::parse(options, description)?,
             staged: Staged::parse(options, checkpoints.longest_interval)?,
             #[cfg(debug_assertions)]
             panic_in: description.panic_in(),

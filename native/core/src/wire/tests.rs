@@ -76,6 +76,19 @@ fn a_held_records_times_key_and_problem_keep_their_bytes() {
 }
 
 #[test]
+fn a_series_keeps_its_bytes() {
+    let series = Series {
+        time_micros: 300,
+        before_seconds: vec![60, 0],
+        repeat: text("r"),
+        time_zone: "z".into(),
+    };
+    let stored = b"\x08\xac\x02\x12\x02\x3c\x00\x1a\x01r\x22\x01z";
+    assert_eq!(series.encode_to_vec(), stored);
+    assert_eq!(Series::decode(&stored[..]).unwrap(), series);
+}
+
+#[test]
 fn the_tasks_of_an_envelope_keep_their_bytes() {
     let staged = StoredTask {
         request: "r".into(),

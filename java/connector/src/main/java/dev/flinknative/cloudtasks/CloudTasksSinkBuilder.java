@@ -17,6 +17,8 @@ import org.apache.flink.api.connector.sink2.Sink;
 import org.jspecify.annotations.Nullable;
 
 import java.time.Duration;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -99,7 +101,8 @@ public final class CloudTasksSinkBuilder<T> {
 
     /**
      * With {@link #leadTime}, lets an element replace the held task of the same key. An element
-     * that the serializer skips cancels it. A null key makes a bad row.
+     * that the serializer skips, or that has no schedule time, cancels it. A null key makes a bad
+     * row.
      */
     public CloudTasksSinkBuilder<T> keyExtractor(Extractor<? super T, String> extractor) {
         this.key = requireNonNull(extractor, "extractor");
@@ -119,6 +122,47 @@ public final class CloudTasksSinkBuilder<T> {
      */
     public CloudTasksSinkBuilder<T> maxLateness(Duration maxLateness) {
         return option("sink.schedule.max-lateness", maxLateness);
+    }
+
+    /**
+     * With {@link #keyExtractor}, makes a task so long before an element's schedule time, for each
+     * of these. They are whole seconds, and may be zero. Of those that are past, only the latest is
+     * sent.
+     */
+    public CloudTasksSinkBuilder<T> before(Duration... durations) {
+        return option("sink.schedule.before", durations);
+    }
+
+    /**
+     * With {@link #keyExtractor}, makes a task at each time of a five-field cron text, such as
+     * {@code 0 9 * * MON}, until the key is cancelled. A schedule time is the earliest start.
+     */
+    public CloudTasksSinkBuilder<T> repeat(String cron) {
+        return option("sink.schedule.repeat", cron);
+    }
+
+    /** Gives each element its own cron text. Null means the fixed one, or else a single task. */
+    public CloudTasksSinkBuilder<T> repeat(Extractor<? super T, String> cron) {
+        return reads(Field.REPEAT, "repeat()", cron, (record, text) -> record.repeat = text);
+    }
+
+    /** The IANA zone that a cron text is read in. The default is UTC. */
+    public CloudTasksSinkBuilder<T> timeZone(ZoneId zone) {
+        boolean isUtc = requireNonNull(zone, "zone").equals(ZoneOffset.UTC);
+        return option("sink.schedule.time-zone", isUtc ? "UTC" : zone.getId());
+    }
+
+    /** Gives each element its own zone, such as {@code Europe/Berlin}. Null means the fixed one. */
+    public CloudTasksSinkBuilder<T> timeZone(Extractor<? super T, String> zone) {
+        return reads(Field.TIME_ZONE, "timeZone()", zone, (record, name) -> record.timeZone = name);
+    }
+
+    /**
+     * With {@link #keyExtractor}, lets later elements put a key's task off by at most this much
+     * beyond the time that it was first held for.
+     */
+    public CloudTasksSinkBuilder<T> maxDelay(Duration maxDelay) {
+        return option("sink.schedule.max-delay", maxDelay);
     }
 
     /**

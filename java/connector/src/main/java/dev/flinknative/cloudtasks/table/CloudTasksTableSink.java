@@ -4,6 +4,7 @@ import dev.flinknative.cloudtasks.internal.Sinks;
 import dev.flinknative.cloudtasks.internal.workaround.JobInserts;
 import dev.flinknative.cloudtasks.internal.workaround.MaterializerRepair;
 import dev.flinknative.cloudtasks.internal.workaround.PersistedColumns;
+import dev.flinknative.cloudtasks.internal.workaround.UpdateBefore;
 
 import org.apache.flink.api.connector.sink2.Sink;
 import org.apache.flink.streaming.api.datastream.DataStream;
@@ -51,7 +52,12 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
         if (requested.containsOnly(RowKind.INSERT)) {
             return ChangelogMode.insertOnly();
         }
-        return table.isKeyed() ? ChangelogMode.upsert() : table.formatChanges;
+        if (!table.isKeyed()) {
+            return table.formatChanges;
+        }
+        return "true".equals(table.spec.options.text("sink.schedule.ignore-update-before"))
+                ? ChangelogMode.upsert()
+                : UpdateBefore.withUpserts();
     }
 
     @Override
@@ -90,9 +96,10 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
         public DataStreamSink<?> consumeDataStream(
                 ProviderContext context, DataStream<RowData> rows) {
             if (columns != null && columns.remove()) {
-                MaterializerRepair.apply(rows);
+                MaterializerRepair.keepWholeRows(rows);
             }
             if (table.isKeyed()) {
+                MaterializerRepair.passEveryRetraction(rows);
                 table.spec.beforeJoining(
                         JobInserts.requireOnlyInsert(
                                 table.stateName.toString(), rows.getExecutionEnvironment()));

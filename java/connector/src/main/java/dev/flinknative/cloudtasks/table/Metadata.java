@@ -83,7 +83,9 @@ enum Metadata {
             Field.SIGNING_KEY,
             TargetType.HTTP,
             TEXT_OR_BYTES,
-            (r, v) -> r.signingKey = bytes(v));
+            (r, v) -> r.signingKey = bytes(v)),
+    REPEAT("repeat", Field.REPEAT, null, TEXT, (r, v) -> r.repeat = v.toString()),
+    TIME_ZONE("time-zone", Field.TIME_ZONE, null, TEXT, (r, v) -> r.timeZone = v.toString());
 
     final String key;
     final Field field;

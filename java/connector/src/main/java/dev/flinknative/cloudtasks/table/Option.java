@@ -27,6 +27,7 @@ final class Option {
         NUMBER("a number, such as 50 or 0.5"),
         FLAG("true or false"),
         DURATION("a duration, such as 500 ms, 30 s, 5 min or 29 d"),
+        DURATIONS("durations between commas, such as 24 h, 1 h"),
         SIZE("a size, such as 512 KiB or 32 MiB"),
         MAP("one option for each header, with the header's name at the end of its key");
 

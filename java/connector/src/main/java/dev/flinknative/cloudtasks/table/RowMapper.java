@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.flinknative.cloudtasks.internal.bridge.BodyMethods;
 import dev.flinknative.cloudtasks.internal.bridge.Pair;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
+import dev.flinknative.cloudtasks.internal.held.UpdatingInput;
 import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
 import dev.flinknative.cloudtasks.internal.writer.Unreadable;
 
@@ -19,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Reads a task out of a table's row. */
-final class RowMapper implements RecordMapper<RowData> {
+final class RowMapper implements RecordMapper<RowData>, UpdatingInput<RowData> {
     private static final long serialVersionUID = 1L;
 
     /** A retraction repeats the id of the row that it retracts. Task names depend on this text. */
@@ -74,6 +75,11 @@ final class RowMapper implements RecordMapper<RowData> {
     @Override
     public @Nullable String keyOwner() {
         return keyOwner;
+    }
+
+    @Override
+    public RowKind kind(RowData row) {
+        return row.getRowKind();
     }
 
     @Override

@@ -7,9 +7,12 @@ import dev.flinknative.cloudtasks.internal.bridge.Options;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.factories.DynamicTableFactory;
+import org.apache.flink.util.TimeUtils;
 import org.jspecify.annotations.Nullable;
 
+import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -107,6 +110,11 @@ final class TableOptions {
             text = BINARY_UNIT.matcher(text).replaceFirst("$1b");
         }
         try {
+            if (option.type == Option.Type.DURATIONS) {
+                return Arrays.stream(text.split("[,;]"))
+                        .map(TimeUtils::parseDuration)
+                        .toArray(Duration[]::new);
+            }
             return Configuration.fromMap(Map.of(key, text)).get(option.toConfigOption());
         } catch (IllegalArgumentException e) {
             throw invalid(key, "write " + option.type.form);

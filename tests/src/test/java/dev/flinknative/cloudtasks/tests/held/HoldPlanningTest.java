@@ -124,6 +124,63 @@ class HoldPlanningTest extends ScenarioTest {
                 .hasMessageContaining("would both store their held tasks as 'name'");
     }
 
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            textBlock =
+                    """
+                    before    | 1 h         | repeat    | 0 9 * * * | cannot go with
+                    before    | 1 h         | max-delay | 1 h       | cannot go with
+                    repeat    | 0 9 * * *   | max-delay | 1 h       | cannot go with
+                    time-zone | Asia/Tokyo  | before    | 1 h       | has no effect without
+                    before    | 1 h, 500 ms | lead-time | 1 h       | use whole seconds
+                    repeat    | 0 0 9 * * * | lead-time | 1 h       | it has 6 fields
+                    """)
+    void seriesWithoutAClearMeaningIsRefused(
+            String one, String value, String other, String otherValue, String words) {
+        for (Api api : Api.values()) {
+            Scenario scenario =
+                    sound(api)
+                            .option("sink.schedule." + one, value)
+                            .option("sink.schedule." + other, otherValue);
+            assertThatThrownBy(() -> plan(scenario)).hasMessageContaining(words);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"before, 1 h", "repeat, 0 9 * * *", "max-delay, 1 h"})
+    void seriesNeedsAKey(String option, String value) {
+        for (Api api : Api.values()) {
+            Scenario scenario =
+                    scenario(api).option(LEAD_TIME, "1 h").option("sink.schedule." + option, value);
+            assertThatThrownBy(() -> plan(scenario))
+                    .hasMessageContainingAll("has no effect without", "Set both");
+        }
+    }
+
+    @Test
+    void misspeltZoneOrDurationIsRefused() {
+        Scenario zone =
+                sound(Api.SQL)
+                        .option("sink.schedule.repeat", "0 9 * * *")
+                        .option("sink.schedule.time-zone", "Europe/Berlinn");
+        assertThatThrownBy(() -> plan(zone)).hasMessageContainingAll("Europe/Berlinn", "IANA");
+        assertThatThrownBy(() -> plan(sound(Api.SQL).option("sink.schedule.before", "24 h 1 h")))
+                .hasMessageContaining("durations between commas");
+        plan(sound(Api.SQL).option("sink.schedule.before", " 1 day;1h , 0"));
+    }
+
+    @Test
+    void maxDelayIsRefusedInBatchMode() {
+        Scenario scenario =
+                sound(Api.DATASTREAM)
+                        .option("sink.schedule.max-delay", "1 h")
+                        .config("execution.runtime-mode", "BATCH");
+
+        assertThatThrownBy(() -> scenario.buildBounded(Rows.of(List.of("row"))).getStreamGraph())
+                .hasMessageContaining("has no meaning in batch mode");
+    }
+
     private Scenario sound(Api api) {
         return scenario(api)
                 .keyed()

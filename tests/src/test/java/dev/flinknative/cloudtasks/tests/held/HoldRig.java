@@ -2,6 +2,7 @@ package dev.flinknative.cloudtasks.tests.held;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.flinknative.cloudtasks.tests.staged.Rows;
 import dev.flinknative.cloudtasks.tests.staged.Scenario;
 
 import org.apache.flink.api.common.typeinfo.Types;
@@ -19,6 +20,7 @@ import org.apache.flink.types.Row;
 import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.InstantiationUtil;
 
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -30,6 +32,8 @@ import java.util.regex.Pattern;
 final class HoldRig implements AutoCloseable {
     private static final int KEY_GROUPS = 8;
     private static final Pattern NOTE = Pattern.compile("\"note\":\"([^\"]*)\"");
+
+    record Released(String note, long dueMillis) {}
 
     final List<KeyedOneInputStreamOperatorTestHarness<String, Object, Object>> subtasks =
             new ArrayList<>();
@@ -47,14 +51,17 @@ final class HoldRig implements AutoCloseable {
     }
 
     void send(Row row) throws Exception {
-        serialize.processElement(row, 0);
-        for (Object change : serialize.extractOutputValues()) {
-            subtasks.get(
-                            KeyGroupRangeAssignment.assignKeyToParallelOperator(
-                                    stateKey.getKey(change), KEY_GROUPS, subtasks.size()))
-                    .processElement(change, 0);
-        }
-        serialize.getOutput().clear();
+        hold(changeOf(row));
+    }
+
+    void sendUpdateBefore(String key) throws Exception {
+        sendMarker(key, 0);
+    }
+
+    /** An update's old row, and a new one that is bad. */
+    void sendBadUpdate(String key) throws Exception {
+        sendUpdateBefore(key);
+        sendMarker(key, 1);
     }
 
     void moveClockTo(long millis) throws Exception {
@@ -98,14 +105,21 @@ final class HoldRig implements AutoCloseable {
         return changes;
     }
 
-    /** The notes of the tasks among {@link #takeChanges}. */
+    /** The tasks among {@link #takeChanges}. */
+    List<Released> takeTasks() {
+        List<Released> tasks = new ArrayList<>();
+        for (Object change : takeChanges()) {
+            byte[] task = ((Tuple2<?, ?>) change).getField(1);
+            Matcher note = NOTE.matcher(new String(task, ISO_8859_1));
+            if (note.find()) {
+                tasks.add(new Released(note.group(1), ByteBuffer.wrap(task).getLong(1) / 1000));
+            }
+        }
+        return tasks;
+    }
+
     List<String> takeNotes() {
-        return takeChanges().stream()
-                .map(change -> new String(((Tuple2<?, ?>) change).<byte[]>getField(1), ISO_8859_1))
-                .map(NOTE::matcher)
-                .filter(Matcher::find)
-                .map(note -> note.group(1))
-                .toList();
+        return takeTasks().stream().map(Released::note).toList();
     }
 
     int entries() {
@@ -128,6 +142,24 @@ final class HoldRig implements AutoCloseable {
                 .filter(node -> uid.equals(node.getTransformationUID()))
                 .findFirst()
                 .orElseThrow();
+    }
+
+    /** Only SQL has these, so this makes one of a delete, as docs/formats.md describes it. */
+    private void sendMarker(String key, int marker) throws Exception {
+        hold(Tuple2.of(stateKey.getKey(changeOf(Rows.delete(key))), new byte[] {(byte) marker}));
+    }
+
+    private Object changeOf(Row row) throws Exception {
+        serialize.getOutput().clear();
+        serialize.processElement(row, 0);
+        return serialize.extractOutputValues().get(0);
+    }
+
+    private void hold(Object change) throws Exception {
+        subtasks.get(
+                        KeyGroupRangeAssignment.assignKeyToParallelOperator(
+                                stateKey.getKey(change), KEY_GROUPS, subtasks.size()))
+                .processElement(change, 0);
     }
 
     @SuppressWarnings("unchecked")

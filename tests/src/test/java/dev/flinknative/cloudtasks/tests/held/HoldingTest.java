@@ -130,11 +130,14 @@ class HoldingTest extends ScenarioTest {
         Instant due = inDays(20);
         scenario.feed.send(
                 row("a", "kept", due),
-                row("a", "no time", null),
+                Row.of("a", "replaces nothing", due, "a/b"),
+                row("d", "cancelled", due),
+                row("d", "no time", null),
                 Row.of("b", "bad queue", due, "not_a_queue"),
                 row("c", "too far", inDays(45)));
         Job job = scenario.start();
         job.awaitMetric("numRecordsSendErrors", 2);
+        job.awaitMetric("skippedNullTimeRows", 1);
         job.awaitMetric("heldRows", 2);
 
         scenario.drain(job);
@@ -145,7 +148,7 @@ class HoldingTest extends ScenarioTest {
             assertThat(DeadLetters.in(scenario.deadLetters()))
                     .map(Object::toString)
                     .satisfiesExactlyInAnyOrder(
-                            letter -> assertThat(letter).contains("a task with a key needs one"),
+                            letter -> assertThat(letter).contains("a/b"),
                             letter -> assertThat(letter).contains("not_a_queue"),
                             letter -> assertThat(letter).contains("30 d"));
         }
@@ -217,7 +220,7 @@ class HoldingTest extends ScenarioTest {
             rows.add(row("key-" + i % 4, "update-" + i, inDays(2).minusSeconds(i)));
         }
         rows.addAll(List.of(delete("key-0"), delete("key-1"), row("key-1", "back", inDays(1))));
-        rows.add(row("key-2", "bad", null));
+        rows.add(Row.of("key-2", "bad", inDays(1), "not_a_queue"));
 
         Job job = FLINK.start(scenario.buildBounded(rows)).awaitFinished();
 

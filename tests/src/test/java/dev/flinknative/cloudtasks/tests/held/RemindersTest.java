@@ -1,5 +1,7 @@
 package dev.flinknative.cloudtasks.tests.held;
 
+import static dev.flinknative.cloudtasks.tests.held.Debezium.change;
+import static dev.flinknative.cloudtasks.tests.held.Debezium.json;
 import static dev.flinknative.cloudtasks.tests.staged.Rows.inDays;
 
 import static org.assertj.core.api.Assertions.assertThat;
@@ -308,15 +310,5 @@ class RemindersTest {
                                 + INSERT);
         story.cluster.awaitMetric(job, "heldRows", keys);
         return job;
-    }
-
-    private static String json(String id, String note, long millis) {
-        return "{\"id\":\"%s\",\"note\":\"%s\",\"millis\":%s}".formatted(id, note, millis);
-    }
-
-    /** An event of Debezium's. */
-    private static String change(String before, String after) {
-        String operation = before == null ? "c" : after == null ? "d" : "u";
-        return "{\"op\":\"%s\",\"before\":%s,\"after\":%s}".formatted(operation, before, after);
     }
 }

@@ -58,6 +58,8 @@ class UpgradeStepsTest {
                 Map.of(
                         "the second INSERT keeps its held tasks",
                         UpgradeStepsTest::mendedScript,
+                        "a held task keeps its name through an update's two rows",
+                        UpgradeStepsTest::updatedByTwoRows,
                         "a column that is no longer cast leaves the job's shape",
                         UpgradeStepsTest::sameShape,
                         "a job whose only cast was of bytes converts them in its query",
@@ -108,24 +110,46 @@ class UpgradeStepsTest {
 
     private static void mendedScript(Story story) throws Exception {
         Path letters = story.cluster.newFolder();
-        String script =
-                stored(story, "reminders/job.sql")
-                        .replace(
-                                "'letters'",
-                                "'%s', 'sink.schedule.max-lateness' = '1 d', 'http.allowed-hosts' = '*'"
-                                        .formatted(letters.toUri()));
+        String script = mendedReminders(story, letters);
         assertRefused(story, script, "more than once");
+
+        assertHoldsBoth(story, restoreWithTheHint(story, script), letters);
+    }
+
+    private static void updatedByTwoRows(Story story) throws Exception {
+        Path letters = story.cluster.newFolder();
+        String update =
+                """
+                {"op":"u","before":{"id":"%1$s","note":"%2$s"},"after":{"id":"%1$s","note":"%2$s",\
+                "due":"2200-01-01T00:00:00Z","url":"https://example.com/"}}\
+                """;
+        story.add("input", update.formatted("a", "first"), update.formatted("b", "second"));
+        String script =
+                mendedReminders(story, letters)
+                        .replace("input (id STRING", "input (id STRING PRIMARY KEY NOT ENFORCED")
+                        .replace("'csv', 'source", "'debezium-json', 'source");
+
+        String job = restoreWithTheHint(story, script);
+        story.cluster.awaitMetric(job, "replacedRows", 1);
+
+        assertHoldsBoth(story, job, letters);
+    }
+
+    private static String mendedReminders(Story story, Path letters) throws Exception {
+        return stored(story, "reminders/job.sql")
+                .replace(
+                        "'letters'",
+                        "'%s', 'sink.schedule.max-lateness' = '1 d', 'http.allowed-hosts' = '*'"
+                                .formatted(letters.toUri()));
+    }
+
+    private static String restoreWithTheHint(Story story, String script) throws Exception {
         String hint =
                 "/*+ OPTIONS('sink.schedule.state-name' ="
                         + " 'uid:cloud-tasks:default_catalog.default_database.reminders:2') */";
-
-        String job =
-                story.cluster.restore(
-                        STORED.resolve("reminders/savepoint").toString(),
-                        script.replace(
-                                "; INSERT INTO reminders", "; INSERT INTO reminders " + hint));
-
-        assertHoldsBoth(story, job, letters);
+        return story.cluster.restore(
+                STORED.resolve("reminders/savepoint").toString(),
+                script.replace("; INSERT INTO reminders", "; INSERT INTO reminders " + hint));
     }
 
     private static void recompiledPlan(Story story) throws Exception {

@@ -15,7 +15,9 @@ import org.junit.jupiter.api.Test;
 
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.stream.Stream;
@@ -74,6 +76,27 @@ class ExamplesTest extends SqlTestBase {
     }
 
     @Test
+    void eachKindOfSeriesMakesItsTasks() throws Exception {
+        Instant start = Instant.now().truncatedTo(ChronoUnit.SECONDS);
+        sql.getConfig().set("parallelism.default", "1");
+
+        runScript("series.sql");
+
+        assertThat(tasksFor("/remind"))
+                .extracting(task -> task.header("X-Schedule-Before").orElseThrow())
+                .containsExactlyInAnyOrder("86400", "3600");
+        assertThat(tasksFor("/digest"))
+                .extracting(task -> task.scheduleTime().atZone(ZoneId.of("Asia/Tokyo")))
+                .extracting(time -> time.getDayOfWeek() + " " + time.toLocalTime())
+                .containsOnly("MONDAY 09:00");
+        assertThat(Strings.bodies(tasksFor("/reindex")))
+                .containsExactly("{\"document\":\"d-1\",\"revision\":5}");
+        Duration capped = Duration.ofMinutes(10 + 5 + 25);
+        assertThat(tasksFor("/reindex").get(0).scheduleTime())
+                .isBetween(start.plus(capped), Instant.now().plus(capped));
+    }
+
+    @Test
     @Tag(FlinkCluster.TAG)
     void oldestFlinkRunsTheEnrichmentAndHoldsInTwoTables() throws Exception {
         String held =
@@ -114,6 +137,10 @@ class ExamplesTest extends SqlTestBase {
                 .containsExactlyInAnyOrder(sha256("e-1"), sha256("e-2"));
         assertThat(Strings.bodies(EMULATOR.tasks(Strings.QUEUE)))
                 .containsExactlyInAnyOrder("id=a&n=2", "id=b&n=2");
+    }
+
+    private static List<RecordedTask> tasksFor(String path) {
+        return EMULATOR.tasks().stream().filter(task -> task.url().endsWith(path)).toList();
     }
 
     private List<String> inputColumns() {

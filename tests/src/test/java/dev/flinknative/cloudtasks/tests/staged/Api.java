@@ -25,10 +25,12 @@ import org.apache.flink.types.RowKind;
 import org.apache.flink.util.TimeUtils;
 
 import java.time.Duration;
+import java.time.ZoneId;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The two ways to end a stream of {@link Rows} in the sink. Both take SQL's options. */
 public enum Api {
@@ -144,6 +146,14 @@ public enum Api {
                 case "sink.schedule.max-lateness" -> sink.maxLateness(duration(value));
                 case "sink.schedule.shared-task-names" ->
                         sink.sharedTaskNames(Boolean.parseBoolean(value));
+                case "sink.schedule.before" ->
+                        sink.before(
+                                Stream.of(value.split(","))
+                                        .map(Setters::duration)
+                                        .toArray(Duration[]::new));
+                case "sink.schedule.repeat" -> sink.repeat(value).repeat(Rows::cron);
+                case "sink.schedule.time-zone" -> sink.timeZone(ZoneId.of(value));
+                case "sink.schedule.max-delay" -> sink.maxDelay(duration(value));
                 case "queue" -> sink.queue(destination(value));
                 case "http.secret-headers.X-Key" -> sink.secretHeader("X-Key", value);
                 case ACCOUNT -> {}

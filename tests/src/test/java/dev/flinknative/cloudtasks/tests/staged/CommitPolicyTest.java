@@ -29,7 +29,9 @@ class CommitPolicyTest extends ScenarioTest {
 
         assertThat(Rows.notes(EMULATOR.tasks("other"))).isEqualTo(List.of(large));
         assertThat(Rows.notes(EMULATOR.tasks(Strings.QUEUE))).hasSameElementsAs(small).hasSize(500);
-        assertThat(job.metric("successfulCommittables")).as("an envelope and the mark").isEqualTo(2);
+        assertThat(job.metric("successfulCommittables"))
+                .as("an envelope and the mark")
+                .isEqualTo(2);
         assertThat(EMULATOR.stats().getQueueCalls()).isZero();
     }
 

@@ -78,6 +78,12 @@ public final class Rows {
         return task.bodyAsString().split("\"")[7];
     }
 
+    /** What follows an {@code @} in the note, where a DataStream sink repeats. */
+    static String cron(Row row) {
+        String[] parts = row.<String>getFieldAs(NOTE).split("@");
+        return parts.length > 1 ? parts[1] : null;
+    }
+
     static String json(Row row) {
         return "{\"k\":\"%s\",\"note\":\"%s\"}".formatted(row.getField(KEY), row.getField(NOTE));
     }

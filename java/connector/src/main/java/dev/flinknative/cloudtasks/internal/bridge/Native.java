@@ -50,5 +50,9 @@ final class Native {
 
     static native long scheduleMicros(byte[] bytes, int offset, int length) throws IOException;
 
+    static native long nextTime(byte[] series, long fromMicros, long nowMicros) throws IOException;
+
+    static native byte[] taskAt(byte[] series, byte[] record, long micros) throws IOException;
+
     static native void close(long handle) throws IOException;
 }

@@ -7,10 +7,12 @@ import org.jspecify.annotations.Nullable;
 
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 
 /** Options by their keys in {@code schema/options.txt}, unchecked, in the form that Rust reads. */
 public final class Options implements Serializable {
@@ -22,6 +24,13 @@ public final class Options implements Serializable {
         requireNonNull(value, () -> "The value for '" + key + "' is null.");
         if (value instanceof Duration) {
             return set(key, TimeUnit.MILLISECONDS.convert((Duration) value));
+        }
+        if (value instanceof Duration[]) {
+            return set(
+                    key,
+                    Arrays.stream((Duration[]) value)
+                            .map(each -> String.valueOf(TimeUnit.MILLISECONDS.convert(each)))
+                            .collect(Collectors.joining(",")));
         }
         if (value instanceof MemorySize) {
             return set(key, ((MemorySize) value).getBytes());

@@ -1,6 +1,5 @@
 package dev.flinknative.cloudtasks.internal.held;
 
-import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -43,11 +42,11 @@ final class CatchUp {
     }
 
     /** When a task that is due for its release may leave. That may be in the past. */
-    long leaveMillis(String key, byte[] task, long nowMillis) throws IOException {
+    long leaveMillis(String key, HeldTask task, long nowMillis) {
         if (nowMillis >= endMillis) {
             return nowMillis;
         }
-        long spare = HeldTask.scheduleMicros(task) / 1000 - creationMillis - restoredMillis;
+        long spare = task.scheduleMicros / 1000 - creationMillis - restoredMillis;
         if (spare <= 0) {
             return nowMillis;
         }

@@ -8,12 +8,21 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.api.java.tuple.Tuple2;
 
+import java.util.Arrays;
+
 /**
  * What flows from the rows to the writer: a state key and that key's new {@link HeldTask}, or
  * {@link #NO_TASK}. Unaligned checkpoints store it, so it is a type whose serializer is Flink's.
  */
 final class Change {
     static final byte[] NO_TASK = {};
+
+    /** No task either, but a row for the key may follow. Only the hold operator gets it. */
+    static final byte[] UPDATE_BEFORE = {0};
+
+    /** That row has come and is bad, so the key's task stays. Likewise. */
+    static final byte[] BAD_UPDATE = {1};
+
     static final TypeInformation<String> KEY_TYPE = Types.STRING;
     static final TypeInformation<Tuple2<String, byte[]>> TYPE =
             Types.TUPLE(KEY_TYPE, PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
@@ -49,7 +58,11 @@ final class Change {
     }
 
     static boolean hasTask(Tuple2<String, byte[]> change) {
-        return change.f1.length > 0;
+        return change.f1.length > UPDATE_BEFORE.length;
+    }
+
+    static boolean is(byte[] marker, Tuple2<String, byte[]> change) {
+        return Arrays.equals(marker, change.f1);
     }
 
     static final class StateKey implements KeySelector<Tuple2<String, byte[]>, String> {

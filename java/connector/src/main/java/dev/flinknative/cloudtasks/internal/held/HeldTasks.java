@@ -26,6 +26,9 @@ import java.io.IOException;
  * millions of those in its cache, but not their tasks.
  */
 final class HeldTasks {
+    /** In place of a timer's time, for a task whose timer has just fired, or that was resumed. */
+    static final long NO_TIMER = Long.MIN_VALUE;
+
     // Savepoints hold these names.
     private static final String TASKS = "held-task";
     private static final String TIMES = "hand-over-time";
@@ -42,8 +45,8 @@ final class HeldTasks {
     HeldTasks(AbstractStreamOperator<?> operator, Triggerable<String, VoidNamespace> whenDue)
             throws Exception {
         backend = operator.getKeyedStateBackend();
-        tasks = state(tasksDescriptor());
-        times = state(new ValueStateDescriptor<>(TIMES, LongSerializer.INSTANCE));
+        tasks = KeyedState.value(operator, TASKS, BytePrimitiveArraySerializer.INSTANCE);
+        times = KeyedState.value(operator, TIMES, LongSerializer.INSTANCE);
         timers =
                 operator.getInternalTimerService(TIMERS, VoidNamespaceSerializer.INSTANCE, whenDue);
         nextTimer = new NextTimer(timers);
@@ -61,7 +64,7 @@ final class HeldTasks {
         Tally soon = new Tally();
         timers.forEachProcessingTimeTimer(
                 (unused, millis) -> {
-                    checkInterrupt();
+                    KeyedState.checkInterrupt();
                     size.add(1);
                     soon.add(millis <= soonMillis ? 1 : 0);
                     if (firstFormat) {
@@ -80,18 +83,19 @@ final class HeldTasks {
         return times.value();
     }
 
-    byte[] task() throws IOException {
-        return requireNonNull(tasks.value(), "Flink's state has a timer without its held task.");
+    HeldTask task() throws IOException {
+        return HeldTask.decode(
+                requireNonNull(tasks.value(), "Flink's state has a timer without its held task."));
     }
 
     /** Takes the key's present {@link #timerMillis} and its new one. */
-    void put(byte[] task, @Nullable Long fromMillis, long toMillis) throws IOException {
-        tasks.update(task);
+    void put(HeldTask task, @Nullable Long fromMillis, long toMillis) throws IOException {
+        tasks.update(task.encode());
         if (fromMillis == null) {
             size.add(1);
             setTimer(toMillis);
         } else if (fromMillis != toMillis) {
-            timers.deleteProcessingTimeTimer(VoidNamespace.INSTANCE, fromMillis);
+            deleteTimer(fromMillis);
             setTimer(toMillis);
         }
     }
@@ -104,16 +108,25 @@ final class HeldTasks {
     }
 
     void remove(long timerMillis) {
-        timers.deleteProcessingTimeTimer(VoidNamespace.INSTANCE, timerMillis);
-        removeFired();
+        suspend(timerMillis);
+        discard();
     }
 
-    /** For a key whose timer has just fired. */
-    void removeFired() {
-        tasks.clear();
+    /** The task is no longer held, but stays in state for {@link #resume} or {@link #discard}. */
+    void suspend(long timerMillis) {
+        deleteTimer(timerMillis);
         times.clear();
         size.add(-1);
         nextMillis = nextTimer.millis();
+    }
+
+    /** The task then has {@link #NO_TIMER}, so it must get one or be removed. */
+    void resume() {
+        size.add(1);
+    }
+
+    void discard() {
+        tasks.clear();
     }
 
     /** Makes each key that holds a task the current one. */
@@ -121,36 +134,32 @@ final class HeldTasks {
         backend.applyToAllKeys(
                 VoidNamespace.INSTANCE,
                 VoidNamespaceSerializer.INSTANCE,
-                tasksDescriptor(),
+                new ValueStateDescriptor<>(TASKS, BytePrimitiveArraySerializer.INSTANCE),
                 (key, state) -> {
-                    checkInterrupt();
-                    action.accept(key);
+                    KeyedState.checkInterrupt();
+                    if (timerMillis() != null) {
+                        action.accept(key);
+                    }
                 });
     }
 
     /** How long the next timer is overdue. Any thread may ask. */
     long overdueMillis() {
-        return Math.max(0, timers.currentProcessingTime() - nextMillis);
+        return Math.max(0, now() - nextMillis);
     }
 
-    /** Flink kills a TaskManager whose cancelled task goes on through millions of keys. */
-    static void checkInterrupt() throws InterruptedException {
-        if (Thread.interrupted()) {
-            throw new InterruptedException("Interrupted while going through the held tasks.");
+    long now() {
+        return timers.currentProcessingTime();
+    }
+
+    private void deleteTimer(long millis) {
+        if (millis != NO_TIMER) {
+            timers.deleteProcessingTimeTimer(VoidNamespace.INSTANCE, millis);
         }
     }
 
     private long millisToNext() {
         long next = nextMillis;
-        return next == NextTimer.NONE ? -1 : Math.max(0, next - timers.currentProcessingTime());
-    }
-
-    private <V> ValueState<V> state(ValueStateDescriptor<V> descriptor) throws Exception {
-        return backend.getPartitionedState(
-                VoidNamespace.INSTANCE, VoidNamespaceSerializer.INSTANCE, descriptor);
-    }
-
-    private static ValueStateDescriptor<byte[]> tasksDescriptor() {
-        return new ValueStateDescriptor<>(TASKS, BytePrimitiveArraySerializer.INSTANCE);
+        return next == NextTimer.NONE ? -1 : Math.max(0, next - now());
     }
 }

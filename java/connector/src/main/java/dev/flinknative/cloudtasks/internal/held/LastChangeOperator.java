@@ -6,14 +6,12 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.api.java.tuple.Tuple3;
-import org.apache.flink.metrics.Counter;
+import org.apache.flink.metrics.SimpleCounter;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.BoundedOneInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
-
-import java.io.IOException;
 
 /**
  * Lets each key's last change through, in batch mode. Flink then groups the input by key, but loses
@@ -29,7 +27,7 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
             Types.TUPLE(Change.KEY_TYPE, Types.PRIMITIVE_ARRAY(Types.BYTE), Types.LONG);
 
     private final MaxLateness maxLateness;
-    private transient Counter late;
+    private transient NextTime times;
     private transient @Nullable Tuple3<String, byte[], Long> last;
 
     LastChangeOperator(HoldSettings settings) {
@@ -39,12 +37,18 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
     @Override
     public void open() throws Exception {
         super.open();
-        late = getMetricGroup().counter(RowCounters.LATE);
+        times =
+                new NextTime(
+                        maxLateness,
+                        (micros, now) -> false,
+                        getMetricGroup().counter(RowCounters.LATE),
+                        new SimpleCounter(),
+                        0);
     }
 
     @Override
     public void processElement(StreamRecord<Tuple3<String, byte[], Long>> element)
-            throws IOException {
+            throws Exception {
         Tuple3<String, byte[], Long> change = element.getValue();
         if (last != null && !last.f0.equals(change.f0)) {
             endKey();
@@ -55,28 +59,30 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
     }
 
     @Override
-    public void endInput() throws IOException {
+    public void endInput() throws Exception {
         endKey();
     }
 
-    private void endKey() throws IOException {
+    private void endKey() throws Exception {
         if (last == null) {
             return;
         }
         Tuple2<String, byte[]> change = Tuple2.of(last.f0, last.f1);
         last = null;
-        if (Change.hasTask(change) && isLate(change)) {
-            late.inc();
-            change.f1 = Change.NO_TASK;
+        if (!Change.hasTask(change) || !Change.isRowsKey(change.f0)) {
+            output.collect(new StreamRecord<>(change));
+            return;
         }
-        output.collect(new StreamRecord<>(change));
+        long now = getProcessingTimeService().getCurrentProcessingTime();
+        HeldTask first = times.ofRow(HeldTask.decode(change.f1), now * 1000, now);
+        if (first == null) {
+            emit(change.f0, Change.NO_TASK);
+        }
+        times.forEachLeft(first, now, task -> emit(change.f0, task.alone().encode()));
     }
 
-    private boolean isLate(Tuple2<String, byte[]> change) throws IOException {
-        return Change.isRowsKey(change.f0)
-                && maxLateness.isLate(
-                        HeldTask.scheduleMicros(change.f1),
-                        getProcessingTimeService().getCurrentProcessingTime());
+    private void emit(String key, byte[] task) {
+        output.collect(new StreamRecord<>(Tuple2.of(key, task)));
     }
 
     static final class Numbering

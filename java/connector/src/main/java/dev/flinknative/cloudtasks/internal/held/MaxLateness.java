@@ -20,7 +20,12 @@ final class MaxLateness implements Serializable {
         return nowMillis >= lateFromMillis(scheduleMicros);
     }
 
-    long lateFromMillis(long scheduleMicros) {
+    /** When a key's release for this time can be forgotten. */
+    long forgetMillis(String stateKey, long scheduleMicros) {
+        return lateFromMillis(scheduleMicros) + Spread.millis(stateKey, Long.MAX_VALUE);
+    }
+
+    private long lateFromMillis(long scheduleMicros) {
         return Math.floorDiv(scheduleMicros, 1000) + limitMillis + 1;
     }
 }

@@ -33,6 +33,7 @@ final class ReleaseMemory implements Triggerable<String, Long> {
     private long latestMicros = Long.MIN_VALUE;
 
     private final Tally size = new Tally();
+    private final RepeatMemory repeats;
 
     ReleaseMemory(AbstractStreamOperator<?> operator, MaxLateness maxLateness, long horizonMillis)
             throws Exception {
@@ -50,23 +51,30 @@ final class ReleaseMemory implements Triggerable<String, Long> {
         timers = operator.getInternalTimerService(TIMERS, LongSerializer.INSTANCE, this);
         timers.forEachProcessingTimeTimer(
                 (micros, unused) -> {
-                    HeldTasks.checkInterrupt();
+                    KeyedState.checkInterrupt();
                     count(micros);
                 });
-        operator.getMetricGroup().gauge("rememberedHandOvers", size);
+        repeats = new RepeatMemory(operator, maxLateness);
+        operator.getMetricGroup()
+                .gauge("rememberedHandOvers", () -> size.getValue() + repeats.size());
     }
 
-    boolean contains(long scheduleMicros) throws Exception {
-        return scheduleMicros <= latestMicros && times.contains(scheduleMicros);
+    boolean contains(long micros, long nowMillis) throws Exception {
+        return (micros <= latestMicros && times.contains(micros))
+                || repeats.contains(micros, nowMillis);
     }
 
-    void add(String key, long scheduleMicros, long nowMillis) throws Exception {
-        if (!maxLateness.isLate(scheduleMicros, nowMillis)
-                && scheduleMicros / 1000 <= nowMillis + horizonMillis
-                && !contains(scheduleMicros)) {
-            times.put(scheduleMicros, true);
-            forgetLater(key, scheduleMicros);
-            count(scheduleMicros);
+    void add(String key, HeldTask task, long nowMillis) throws Exception {
+        long micros = task.scheduleMicros;
+        if (maxLateness.isLate(micros, nowMillis) || micros / 1000 > nowMillis + horizonMillis) {
+            return;
+        }
+        if (task.repeats) {
+            repeats.add(key, micros, nowMillis);
+        } else if (!contains(micros, nowMillis)) {
+            times.put(micros, true);
+            forgetLater(key, micros);
+            count(micros);
         }
     }
 
@@ -74,9 +82,10 @@ final class ReleaseMemory implements Triggerable<String, Long> {
     void forgetAll() throws Exception {
         timers.forEachProcessingTimeTimer(
                 (micros, unused) -> {
-                    HeldTasks.checkInterrupt();
+                    KeyedState.checkInterrupt();
                     times.remove(micros);
                 });
+        repeats.forgetAll();
     }
 
     @Override
@@ -96,8 +105,7 @@ final class ReleaseMemory implements Triggerable<String, Long> {
 
     private void forgetLater(String key, long scheduleMicros) {
         timers.registerProcessingTimeTimer(
-                scheduleMicros,
-                maxLateness.lateFromMillis(scheduleMicros) + Spread.millis(key, Long.MAX_VALUE));
+                scheduleMicros, maxLateness.forgetMillis(key, scheduleMicros));
     }
 
     private void count(long scheduleMicros) {

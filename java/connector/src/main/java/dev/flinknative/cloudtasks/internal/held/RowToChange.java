@@ -1,6 +1,5 @@
 package dev.flinknative.cloudtasks.internal.held;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.flinknative.cloudtasks.internal.bridge.Checked;
@@ -15,8 +14,10 @@ import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.serialization.RuntimeContextInitializationContextAdapters;
 import org.apache.flink.api.connector.sink2.SinkWriter;
 import org.apache.flink.api.java.tuple.Tuple2;
+import org.apache.flink.metrics.Counter;
 import org.apache.flink.streaming.api.functions.ProcessFunction;
 import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
+import org.apache.flink.types.RowKind;
 import org.apache.flink.util.Collector;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
@@ -36,17 +37,16 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
 
     private final RecordMapper<T> mapper;
     private final Description description;
-    private final long leadMillis;
     private final boolean sharesNames;
     private transient @Nullable String keyOwner;
     private transient NativeChecker checker;
+    private transient Counter nullTimes;
     private transient String ownKeyPrefix;
     private transient long ownKeys;
 
     RowToChange(SinkSpec spec, RecordMapper<T> mapper) {
         this.mapper = mapper;
         description = spec.description;
-        leadMillis = requireNonNull(spec.leadTime()).toMillis();
         sharesNames = "true".equals(spec.options.text("sink.schedule.shared-task-names"));
     }
 
@@ -61,6 +61,7 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
                         getRuntimeContext(), metrics -> metrics.addGroup("user")),
                 new Unreadable(description.detail));
         checker = new NativeChecker(description);
+        nullTimes = getRuntimeContext().getMetricGroup().counter("skippedNullTimeRows");
     }
 
     @Override
@@ -71,19 +72,23 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         byte[] key = mapper.key(row);
         String stateKey = key == null ? ownKey() : Change.stateKey(key);
         if (record == null) {
-            out.collect(Tuple2.of(stateKey, Change.NO_TASK));
+            boolean isOldRow = is(RowKind.UPDATE_BEFORE, row);
+            out.collect(Tuple2.of(stateKey, isOldRow ? Change.UPDATE_BEFORE : Change.NO_TASK));
             return;
         }
         record.key = key;
         record.keyOwner = key == null ? null : keyOwner;
         Checked checked = checker.check(record);
         checked.warnings.forEach(LOG::warn);
-        if (checked.bad) {
-            out.collect(Tuple2.of(ownKey(), HeldTask.encode(0, checked.record)));
+        if (checked.bad && key != null && is(RowKind.UPDATE_AFTER, row)) {
+            out.collect(Tuple2.of(stateKey, Change.BAD_UPDATE));
+        }
+        if (checked.cancels) {
+            nullTimes.inc();
+            out.collect(Tuple2.of(stateKey, Change.NO_TASK));
         } else {
-            long release =
-                    releaseMillis(checked.scheduleMicros) + Spread.millis(stateKey, leadMillis / 2);
-            out.collect(Tuple2.of(stateKey, HeldTask.encode(release, checked.record)));
+            out.collect(
+                    Tuple2.of(checked.bad ? ownKey() : stateKey, HeldTask.of(checked).encode()));
         }
     }
 
@@ -97,9 +102,9 @@ final class RowToChange<T> extends ProcessFunction<T, Tuple2<String, byte[]>> {
         return ownKeyPrefix + Long.toHexString(ownKeys++);
     }
 
-    /** Rounded up, so that the longest lead time stays within the service's limit. */
-    private long releaseMillis(long scheduleMicros) {
-        return Math.floorDiv(scheduleMicros + 999, 1000) - leadMillis;
+    @SuppressWarnings("unchecked")
+    private boolean is(RowKind kind, T row) {
+        return mapper instanceof UpdatingInput && ((UpdatingInput<T>) mapper).kind(row) == kind;
     }
 
     private final class WriterContext implements SinkWriter.Context {
