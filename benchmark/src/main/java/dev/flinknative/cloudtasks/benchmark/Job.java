@@ -77,6 +77,11 @@ final class Job {
                 checkpoints.getSummaryStats().getEndToEndDurationStats().getMaximum());
     }
 
+    long lastCheckpointBytes() throws Exception {
+        var checkpoints = cluster.getExecutionGraph(id).get().getCheckpointStatsSnapshot();
+        return checkpoints.getHistory().getLatestCompletedCheckpoint().getStateSize();
+    }
+
     /** Ends the input, and checks that every record became a task. */
     Service.Counts finish() throws Exception {
         return finish(true);

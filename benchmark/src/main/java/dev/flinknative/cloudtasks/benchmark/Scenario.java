@@ -22,6 +22,7 @@ enum Scenario {
     STALL(inNewJvm(Footprint::stalledService)),
     OUTAGE(Outage::measure),
     HELD(inNewJvm(HeldKeys::measure)),
+    RECURRING(inNewJvm(RecurringKeys::measure)),
     IDLE_QUEUES(inNewJvm(Footprint::idleQueues)),
     SUBMISSIONS(inNewJvm(Footprint::submissions)),
     EMULATOR(rig -> EmulatorLoad.measure(rig.effort));
