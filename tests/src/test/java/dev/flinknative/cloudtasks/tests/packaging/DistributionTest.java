@@ -125,11 +125,13 @@ class DistributionTest {
     }
 
     @Test
-    void stagedAndHeldTasksInASavepointOfTheOldestFlinkRestoreOnTheNewest() throws Exception {
+    void stagedAndHeldTasksInASavepointOfTheOldestFlinkRestoreOnTheNewest(@TempDir Path checkpoints)
+            throws Exception {
         // Without a periodic checkpoint, the staged task is certain to be in the savepoint.
         String job =
                 submit(
                         OLDEST,
+                        "-Dexecution.checkpointing.dir=" + checkpoints.toUri(),
                         "-Dexecution.checkpointing.interval=10min",
                         "-Dexecution.checkpointing.min-pause=10min");
         Reminders.addFile(input, "staged 0", "kept 2", "moved 2", "cancelled 2");
@@ -138,6 +140,9 @@ class DistributionTest {
         cluster(OLDEST).awaitState(job, "RUNNING");
         String savepoint = cluster(OLDEST).stop(job);
         assertThat(bodies("held")).containsExactly("staged 0");
+        // With its receipt the task would not be sent again, and nothing would show that it is
+        // read.
+        Files.move(checkpoints.resolve("cloud-tasks-receipts"), checkpoints.resolve("lost"));
 
         job = submit(NEWEST, "-Dexecution.checkpointing.interval=500ms", "-s", savepoint);
         Reminders.addFile(input, "moved 3", "cancelled cancel", "later 0");
