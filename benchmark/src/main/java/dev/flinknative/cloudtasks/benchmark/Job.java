@@ -1,10 +1,13 @@
 package dev.flinknative.cloudtasks.benchmark;
 
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.jobmaster.JobResult;
 import org.apache.flink.runtime.minicluster.MiniCluster;
+import org.apache.flink.util.FileUtils;
 
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -75,6 +78,14 @@ final class Job {
         var checkpoints = cluster.getExecutionGraph(id).get().getCheckpointStatsSnapshot();
         return Duration.ofMillis(
                 checkpoints.getSummaryStats().getEndToEndDurationStats().getMaximum());
+    }
+
+    /** Unlike a checkpoint, it leaves out the old versions that RocksDB has not yet compacted. */
+    long savepointBytes(Path folder) throws Exception {
+        cluster.triggerSavepoint(
+                        id, folder.toUri().toString(), false, SavepointFormatType.CANONICAL)
+                .get(PATIENCE_SECONDS, TimeUnit.SECONDS);
+        return FileUtils.getDirectoryFilesSize(folder);
     }
 
     long lastCheckpointBytes() throws Exception {

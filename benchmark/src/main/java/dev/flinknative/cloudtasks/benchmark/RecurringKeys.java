@@ -27,7 +27,7 @@ final class RecurringKeys {
 
     private record Round(double microsForATask, double stateMib, double heapMib) {}
 
-    private record Run(double microsToAdd, List<Round> rounds) {}
+    private record Run(double microsToAdd, List<Round> rounds, List<Double> savepointMib) {}
 
     private RecurringKeys() {}
 
@@ -58,9 +58,14 @@ final class RecurringKeys {
                                 rounds,
                                 Round::microsForATask)
                         .atMostTimes(1.2),
-                Figure.of("Their full checkpoint" + atTheEnd, "MiB", last.stateMib)
-                        .against("after the first", first.stateMib)
+                Figure.of(
+                                "Their savepoint" + atTheEnd,
+                                "MiB",
+                                many.savepointMib.get(many.savepointMib.size() - 1))
+                        .against("after the first", many.savepointMib.get(0))
                         .atMostTimes(Footprint.FLAT),
+                Figure.of("Their full checkpoint" + atTheEnd, "MiB", last.stateMib)
+                        .against("after the first", first.stateMib),
                 Figure.of("Live heap" + atTheEnd, "MiB", last.heapMib)
                         .against("after the first", first.heapMib)
                         .atMostTimes(Footprint.FLAT));
@@ -82,11 +87,15 @@ final class RecurringKeys {
         double adding = HeldKeys.microsForEach(job, keys);
         HeldKeys.requireAllHeld(rig);
         List<Round> rounds = new ArrayList<>();
+        List<Double> savepointMib = new ArrayList<>();
         while (rounds.size() < count) {
             rounds.add(round(rig, job, (long) keys * rounds.size(), keys));
+            if (rounds.size() == 1 || rounds.size() == count) {
+                savepointMib.add(job.savepointBytes(rig.emptyOutputFolder()) / ThisProcess.MIB);
+            }
         }
         job.cancel();
-        return new Run(adding, rounds);
+        return new Run(adding, rounds, savepointMib);
     }
 
     /** A key's tasks have one body, so the service tells them apart only as calls. */
