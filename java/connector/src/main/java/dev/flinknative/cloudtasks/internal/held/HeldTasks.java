@@ -14,7 +14,7 @@ import org.apache.flink.runtime.state.VoidNamespaceSerializer;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.InternalTimerService;
 import org.apache.flink.streaming.api.operators.Triggerable;
-import org.apache.flink.util.function.ThrowingConsumer;
+import org.apache.flink.util.function.BiConsumerWithException;
 import org.jspecify.annotations.Nullable;
 
 import java.io.IOException;
@@ -62,9 +62,9 @@ final class HeldTasks {
      */
     long restore(boolean firstFormat, long soonMillis) throws Exception {
         Tally soon = new Tally();
-        timers.forEachProcessingTimeTimer(
+        KeyedState.forEachTimer(
+                timers,
                 (unused, millis) -> {
-                    KeyedState.checkInterrupt();
                     size.add(1);
                     soon.add(millis <= soonMillis ? 1 : 0);
                     if (firstFormat) {
@@ -129,16 +129,17 @@ final class HeldTasks {
         tasks.clear();
     }
 
-    /** Makes each key that holds a task the current one. */
-    void forEachKey(ThrowingConsumer<String, Exception> action) throws Exception {
+    /** Makes each key that holds a task the current one, and gives its {@link #timerMillis}. */
+    void forEachKey(BiConsumerWithException<String, Long, Exception> action) throws Exception {
         backend.applyToAllKeys(
                 VoidNamespace.INSTANCE,
                 VoidNamespaceSerializer.INSTANCE,
                 new ValueStateDescriptor<>(TASKS, BytePrimitiveArraySerializer.INSTANCE),
                 (key, state) -> {
                     KeyedState.checkInterrupt();
-                    if (timerMillis() != null) {
-                        action.accept(key);
+                    Long timer = timerMillis();
+                    if (timer != null) {
+                        action.accept(key, timer);
                     }
                 });
     }

@@ -7,7 +7,7 @@ import org.apache.flink.runtime.state.VoidNamespace;
 import org.apache.flink.runtime.state.VoidNamespaceSerializer;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.InternalTimerService;
-import org.apache.flink.util.function.RunnableWithException;
+import org.apache.flink.util.function.BiConsumerWithException;
 
 /** What the hold operator's stores share. */
 final class KeyedState {
@@ -24,12 +24,13 @@ final class KeyedState {
     }
 
     /** Makes each timer's key the current one. */
-    static void forEachTimer(InternalTimerService<?> timers, RunnableWithException action)
+    static <N> void forEachTimer(
+            InternalTimerService<N> timers, BiConsumerWithException<N, Long, Exception> action)
             throws Exception {
         timers.forEachProcessingTimeTimer(
                 (namespace, millis) -> {
                     checkInterrupt();
-                    action.run();
+                    action.accept(namespace, millis);
                 });
     }
 

@@ -37,7 +37,7 @@ final class OpenUpdates implements Triggerable<String, VoidNamespace> {
         this.whenNoRowCame = whenNoRowCame;
         timerMillis = KeyedState.value(operator, STATE, LongSerializer.INSTANCE);
         timers = operator.getInternalTimerService(TIMERS, VoidNamespaceSerializer.INSTANCE, this);
-        KeyedState.forEachTimer(timers, () -> size++);
+        KeyedState.forEachTimer(timers, (unused, millis) -> size++);
     }
 
     /** For a key that has no open update. */

@@ -49,11 +49,7 @@ final class ReleaseMemory implements Triggerable<String, Long> {
                                         LongSerializer.INSTANCE,
                                         BooleanSerializer.INSTANCE));
         timers = operator.getInternalTimerService(TIMERS, LongSerializer.INSTANCE, this);
-        timers.forEachProcessingTimeTimer(
-                (micros, unused) -> {
-                    KeyedState.checkInterrupt();
-                    count(micros);
-                });
+        KeyedState.forEachTimer(timers, (micros, unused) -> count(micros));
         repeats = new RepeatMemory(operator, maxLateness);
         operator.getMetricGroup()
                 .gauge("rememberedHandOvers", () -> size.getValue() + repeats.size());
@@ -80,11 +76,7 @@ final class ReleaseMemory implements Triggerable<String, Long> {
 
     /** For every key. The timers are left to run out. */
     void forgetAll() throws Exception {
-        timers.forEachProcessingTimeTimer(
-                (micros, unused) -> {
-                    KeyedState.checkInterrupt();
-                    times.remove(micros);
-                });
+        KeyedState.forEachTimer(timers, (micros, unused) -> times.remove(micros));
         repeats.forgetAll();
     }
 

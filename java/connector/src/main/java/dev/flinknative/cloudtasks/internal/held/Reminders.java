@@ -1,7 +1,5 @@
 package dev.flinknative.cloudtasks.internal.held;
 
-import static java.util.Objects.requireNonNull;
-
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.runtime.state.VoidNamespace;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
@@ -119,10 +117,10 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
     void drain() throws Exception {
         writer.accept(Change.drain(settings.hasBefore ? countTasksLeft() : held.size()));
         held.forEachKey(
-                key -> {
+                (key, timer) -> {
                     long now = held.now();
                     HeldTask next = times.whenDue(held.task(), now);
-                    held.remove(requireNonNull(held.timerMillis()));
+                    held.remove(timer);
                     times.forEachLeft(next, now, task -> release(key, task, now));
                 });
     }
@@ -236,7 +234,8 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
 
     private long countTasksLeft() throws Exception {
         Tally tasks = new Tally();
-        held.forEachKey(key -> times.forEachLeft(held.task(), held.now(), task -> tasks.add(1)));
+        held.forEachKey(
+                (key, timer) -> times.forEachLeft(held.task(), held.now(), task -> tasks.add(1)));
         return tasks.getValue();
     }
 }

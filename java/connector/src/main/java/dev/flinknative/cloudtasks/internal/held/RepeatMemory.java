@@ -38,7 +38,7 @@ final class RepeatMemory implements Triggerable<String, VoidNamespace> {
         this.maxLateness = maxLateness;
         entry = KeyedState.value(operator, STATE, LongPrimitiveArraySerializer.INSTANCE);
         timers = operator.getInternalTimerService(TIMERS, VoidNamespaceSerializer.INSTANCE, this);
-        KeyedState.forEachTimer(timers, () -> size.add(1));
+        KeyedState.forEachTimer(timers, (unused, millis) -> size.add(1));
     }
 
     long size() {
@@ -68,7 +68,7 @@ final class RepeatMemory implements Triggerable<String, VoidNamespace> {
 
     /** For every key. The timers are left to run out. */
     void forgetAll() throws Exception {
-        KeyedState.forEachTimer(timers, () -> entry.update(NOTHING.clone()));
+        KeyedState.forEachTimer(timers, (unused, millis) -> entry.update(NOTHING.clone()));
     }
 
     @Override

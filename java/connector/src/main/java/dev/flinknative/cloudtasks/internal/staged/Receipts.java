@@ -25,7 +25,7 @@ final class Receipts {
     private static final Logger LOG = LoggerFactory.getLogger(Receipts.class);
 
     private final Map<String, Boolean> found = new HashMap<>();
-    private final Set<String> withheld = new HashSet<>(Set.of(""));
+    private final Set<String> withheld = new HashSet<>();
 
     /** A path that no other writer has. It is empty for a job that has no checkpoint folder. */
     static String newPath(@Nullable String checkpointFolder) {
