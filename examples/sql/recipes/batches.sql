@@ -1,72 +1,52 @@
--- Many rows in one request. Gzip is in the jar of `./gradlew :examples:jar`.
+-- Many rows in one task.
 
--- Four orders within a minute. The two of globex are so large that they do not fit in one task.
 CREATE TABLE orders (
-  order_id  BIGINT,
-  tenant    AS CASE WHEN order_id <= 2 THEN 'acme' ELSE 'globex' END,
-  note      AS REPEAT('x', CASE WHEN order_id <= 2 THEN 1 ELSE 600000 END),
-  placed_at AS TO_TIMESTAMP_LTZ(order_id * 1000, 3),
-  WATERMARK FOR placed_at AS placed_at
+  order_id BIGINT,
+  tenant   AS CASE WHEN order_id <= 2 THEN 'acme' ELSE 'globex' END,
+  item     AS 'kettle'
 ) WITH (
   'connector' = 'datagen',
   'fields.order_id.kind' = 'sequence',
   'fields.order_id.start' = '1',
-  'fields.order_id.end' = '4'
+  'fields.order_id.end' = '252'
 );
 
-CREATE VIEW order_minutes AS
-SELECT window_start, window_end, tenant, order_id,
-       JSON_OBJECT('id' VALUE order_id, 'note' VALUE note) AS item
-FROM TABLE(TUMBLE(TABLE orders, DESCRIPTOR(placed_at), INTERVAL '1' MINUTE));
-
-CREATE TABLE order_arrays (tenant STRING, body STRING) WITH (
+CREATE TABLE order_batches (
+  tenant   STRING,
+  order_id BIGINT,
+  item     STRING
+) WITH (
   'connector' = 'cloud-tasks',
   'queue' = 'projects/my-project/locations/us-central1/queues/webhooks',
   'emulator-endpoint' = 'localhost:8123',
-  'http.url' = 'http://localhost:8080/arrays/{tenant}',
+  'http.url' = 'http://localhost:8080/batches/{tenant}',
   'http.headers.Content-Type' = 'application/json',
-  'format' = 'raw',
+  'format' = 'json',
   'body.exclude-columns' = 'tenant',
-  'sink.failure-policy' = 'dead-letter',
-  'sink.dead-letter.path' = 'file:///tmp/dead-letters'
+  'sink.batch.max-rows' = '100',
+  'sink.batch.max-wait' = '30 s',
+  'sink.batch.wrapper' = '{"events":{rows}}'
 );
 
-INSERT INTO order_arrays
-SELECT tenant, '[' || LISTAGG(item, ',') || ']'
-FROM order_minutes
-GROUP BY window_start, window_end, tenant;
+INSERT INTO order_batches SELECT tenant, order_id, item FROM orders;
 
 CREATE TABLE order_lines WITH (
   'http.url' = 'http://localhost:8080/lines/{tenant}',
-  'http.headers.Content-Type' = 'application/x-ndjson'
-) LIKE order_arrays;
+  'http.headers.Content-Type' = 'text/csv',
+  'format' = 'csv',
+  'sink.batch.wrapper' = U&'order_id,item\000A{rows}',
+  'body.compression' = 'gzip'
+) LIKE order_batches;
 
-INSERT INTO order_lines
-SELECT tenant, LISTAGG(item, U&'\000A') || U&'\000A'
-FROM order_minutes
-GROUP BY window_start, window_end, tenant;
+INSERT INTO order_lines SELECT tenant, order_id, item FROM orders;
 
-CREATE TABLE order_parts WITH ('http.url' = 'http://localhost:8080/parts/{tenant}') LIKE order_arrays;
+CREATE TABLE order_backfill (
+  due TIMESTAMP_LTZ(6) METADATA FROM 'schedule-time'
+) WITH (
+  'http.url' = 'http://localhost:8080/backfill/{tenant}'
+) LIKE order_batches;
 
-INSERT INTO order_parts
-SELECT tenant, '[' || LISTAGG(item, ',') || ']'
-FROM order_minutes
-GROUP BY window_start, window_end, tenant, MOD(order_id, 2);
-
-CREATE TEMPORARY FUNCTION GZIP AS 'dev.flinknative.cloudtasks.examples.recipes.Gzip';
-
-CREATE TABLE order_archives (tenant STRING, body BYTES) WITH (
-  'connector' = 'cloud-tasks',
-  'queue' = 'projects/my-project/locations/us-central1/queues/webhooks',
-  'emulator-endpoint' = 'localhost:8123',
-  'http.url' = 'http://localhost:8080/archives/{tenant}',
-  'http.headers.Content-Type' = 'application/json',
-  'http.headers.Content-Encoding' = 'gzip',
-  'format' = 'raw',
-  'body.exclude-columns' = 'tenant'
-);
-
-INSERT INTO order_archives
-SELECT tenant, GZIP('[' || LISTAGG(item, ',') || ']')
-FROM order_minutes
-GROUP BY window_start, window_end, tenant;
+INSERT INTO order_backfill
+SELECT tenant, order_id, item,
+       TO_TIMESTAMP_LTZ((UNIX_TIMESTAMP() / 60 + MOD(order_id, 60)) * 60, 0)
+FROM orders;

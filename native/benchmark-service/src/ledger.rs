@@ -24,7 +24,7 @@ pub struct Ledger {
     pub counts: Counts,
     quota: Option<Quota>,
     noisy_quota: Option<Quota>,
-    /// A bit for each task number.
+    /// A bit for each row number.
     seen: Vec<u64>,
 }
 
@@ -32,6 +32,7 @@ pub struct Ledger {
 pub struct Counts {
     calls: u64,
     distinct_tasks: u64,
+    distinct_rows: u64,
     noisy_tasks: u64,
     /// Of the requests that carried the distinct tasks.
     bytes: u64,
@@ -62,6 +63,7 @@ impl fmt::Display for Counts {
         let numbers = [
             self.calls,
             self.distinct_tasks,
+            self.distinct_rows,
             self.noisy_tasks,
             self.bytes,
             self.first_task_epoch_micros,
@@ -94,7 +96,7 @@ impl Ledger {
             return None;
         }
         let bytes = message.len().saturating_sub(PREFIX_BYTES);
-        let Some((request, number)) = CreateTaskRequest::read(message) else {
+        let Some(request) = CreateTaskRequest::read(message) else {
             return Some(Outcome::Malformed);
         };
         let noisy = request.parent.ends_with(b"/queues/noisy");
@@ -102,7 +104,9 @@ impl Ledger {
         if !quotas.into_iter().flatten().all(|quota| quota.admit(now)) {
             return Some(Outcome::OverQuota);
         }
-        if self.is_new(number) {
+        let new_rows = request.numbers().filter(|&number| self.is_new(number)).count();
+        if new_rows > 0 {
+            self.counts.distinct_rows += new_rows as u64;
             self.counts.add_task(bytes, noisy, wall_clock);
         }
         Some(Outcome::Created(request.into_reply(wall_clock)))
@@ -169,6 +173,15 @@ mod tests {
         let junk = ledger.create_task(Bytes::new(), Instant::now(), SystemTime::now());
         assert_eq!(junk, Some(Outcome::Malformed));
         assert_eq!((ledger.counts.calls, ledger.counts.distinct_tasks), (5, 3));
+    }
+
+    #[test]
+    fn each_row_of_a_batch_counts_once() {
+        let mut ledger = Ledger::default();
+        for batch in [r#"[{"id":1},{"a":0,"id":20 }]"#, r#"[{"id":20},{"id":3}]"#] {
+            ledger.create_task(request("a", batch.as_bytes()), Instant::now(), SystemTime::now());
+        }
+        assert_eq!((ledger.counts.distinct_tasks, ledger.counts.distinct_rows), (2, 3));
     }
 
     #[test]

@@ -49,19 +49,23 @@ struct HttpRequest {
 }
 
 impl CreateTaskRequest {
-    /// With the task's number, which the benchmark puts in a body's first four bytes or, in JSON,
-    /// in its first member.
-    pub fn read(mut message: Bytes) -> Option<(Self, u32)> {
+    pub fn read(mut message: Bytes) -> Option<Self> {
         let (_compressed, _length) = (message.try_get_u8().ok()?, message.try_get_u32().ok()?);
-        let request = Self::decode(message).ok()?;
-        let mut body = &request.task.http_request.body[..];
-        let number = match body.strip_prefix(b"{\"id\":") {
-            Some(json) => {
-                str::from_utf8(json.split(|&byte| byte == b',').next()?).ok()?.parse().ok()?
-            }
-            None => body.try_get_u32().ok()?,
-        };
-        Some((request, number))
+        Self::decode(message).ok().filter(|request| request.numbers().next().is_some())
+    }
+
+    /// Of its rows. The benchmark puts one in a body's first four bytes or, in JSON, in each `id`.
+    pub fn numbers(&self) -> impl Iterator<Item = u32> {
+        const ID: &[u8] = b"\"id\":";
+        let body = &self.task.http_request.body[..];
+        let is_json = body.starts_with(b"{\"") || body.starts_with(b"[{");
+        let ids = is_json.then(|| memchr::memmem::find_iter(body, ID)).into_iter().flatten();
+        let in_json = ids.map(move |at| {
+            let digits = body[at + ID.len()..].iter().take_while(|byte| byte.is_ascii_digit());
+            digits.fold(0, |number, digit| number * 10 + u32::from(digit - b'0'))
+        });
+        in_json
+            .chain(body.first_chunk().filter(|_| !is_json).map(|&start| u32::from_be_bytes(start)))
     }
 
     /// The task as Cloud Tasks returns it: all but the body, and what the service adds.
@@ -105,9 +109,9 @@ pub mod tests {
     #[test]
     fn the_reply_echoes_the_url_and_headers_but_not_the_body() {
         let body = format!("{{\"id\":42,\"text\":\"{}\"}}", "x".repeat(10_000));
-        let (request, number) = CreateTaskRequest::read(request("a", body.as_bytes())).unwrap();
+        let request = CreateTaskRequest::read(request("a", body.as_bytes())).unwrap();
+        assert!(request.numbers().eq([42]));
         let task = Task::decode(&request.into_reply(SystemTime::now())[PREFIX_BYTES..]).unwrap();
-        assert_eq!(number, 42);
         assert!(task.name.starts_with(b"p/queues/a/tasks/"));
         assert_eq!(task.http_request.url, "https://handler.test/");
         assert_eq!(task.http_request.headers, [b"\x0a\x01a\x12\x01b", USER_AGENT_ENTRY]);

@@ -68,6 +68,10 @@ export! {
         WRITERS.with(handle, |writer| writer.start_drain(tasks.unsigned_abs()))
     }
 
+    fn closeBatches(_env, handle: jlong, now: jlong) -> () {
+        WRITERS.with(handle, |writer| writer.close_batches(now))
+    }
+
     fn awaitWriter(_env, handle: jlong, flushed: jboolean, millis: jint) -> jint {
         WRITERS.with(handle, |writer| bits(writer.wait(goal(flushed), timeout(millis))))
     }

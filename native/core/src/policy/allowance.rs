@@ -25,7 +25,7 @@ const LEAST_TRICKLE: f64 = 32.0;
 
 /// What was staged between two barriers.
 #[derive(Default)]
-struct Batch {
+struct Period {
     amount: Amount,
     /// What compression has taken off its bytes.
     saved: usize,
@@ -49,9 +49,11 @@ pub struct Allowance {
     blind_capacity: f64,
     /// Whether that was measured on a commit that the service slowed.
     capacity_is_tight: bool,
-    open: Batch,
+    /// The batches that rows still join. They will be staged, so they are paced like staged tasks.
+    pub unclosed: Amount,
+    open: Period,
     per_queue: HashMap<Arc<Queue>, usize>,
-    sealed: VecDeque<Batch>,
+    sealed: VecDeque<Period>,
     sealed_amount: Amount,
     sealed_in_one_queue: usize,
     /// The first staging since the last commit, and since the last barrier.
@@ -62,7 +64,7 @@ pub struct Allowance {
     no_barrier_until: Option<Instant>,
     /// When the commit of the last barrier's checkpoint began, once that commit has ended.
     checkpoint_completed: Option<Instant>,
-    last_batch_was_large: bool,
+    last_period_was_large: bool,
     draining: bool,
 }
 
@@ -85,7 +87,8 @@ impl Allowance {
             capacity: share(ASSUMED_TASKS_PER_SECOND),
             blind_capacity: share(ADVISED_TASKS_PER_SECOND),
             capacity_is_tight: false,
-            open: Batch::default(),
+            unclosed: Amount::default(),
+            open: Period::default(),
             per_queue: HashMap::new(),
             sealed: VecDeque::new(),
             sealed_amount: Amount::default(),
@@ -95,15 +98,20 @@ impl Allowance {
             last_staged: None,
             no_barrier_until: None,
             checkpoint_completed: None,
-            last_batch_was_large: false,
+            last_period_was_large: false,
             draining: false,
         }
     }
 
-    pub fn stage(&mut self, queue: &Arc<Queue>, bytes: usize, now: Instant) {
+    /// For a row that has joined a batch, which is staged later.
+    pub fn took_row(&mut self, now: Instant) {
         self.started.get_or_insert(now);
         self.opened.get_or_insert(now);
         self.last_staged = Some(now);
+    }
+
+    pub fn stage(&mut self, queue: &Arc<Queue>, bytes: usize, now: Instant) {
+        self.took_row(now);
         self.open.amount += Amount { tasks: 1, bytes };
         if self.tasks_per_queue.is_some() {
             let count = self.per_queue.entry(queue.clone()).or_default();
@@ -121,23 +129,23 @@ impl Allowance {
     }
 
     pub fn has_envelope(&self, envelopes: &[u32]) -> bool {
-        self.sealed.iter().any(|batch| envelopes.contains(&batch.last_envelope))
+        self.sealed.iter().any(|period| envelopes.contains(&period.last_envelope))
     }
 
-    /// Ends the open batch with this envelope.
+    /// Ends the open period with this envelope.
     pub fn barrier(&mut self, last_envelope: Option<u32>, now: Instant) {
-        let mut batch = take(&mut self.open);
-        batch.amount.bytes -= batch.saved;
+        let mut period = take(&mut self.open);
+        period.amount.bytes -= period.saved;
         (self.opened, self.checkpoint_completed, self.per_queue) = (None, None, HashMap::new());
-        // An empty batch gets no commit, which would tell when its checkpoint is complete.
-        let timeouts = last_envelope.map(|_| 0.75).or(self.last_batch_was_large.then_some(0.25));
+        // An empty period gets no commit, which would tell when its checkpoint is complete.
+        let timeouts = last_envelope.map(|_| 0.75).or(self.last_period_was_large.then_some(0.25));
         self.no_barrier_until =
             timeouts.map(|part| now + Duration::from_secs_f64(part * self.timeout));
-        self.last_batch_was_large = batch.amount.tasks as f64 >= BURST * self.capacity;
+        self.last_period_was_large = period.amount.tasks as f64 >= BURST * self.capacity;
         if let Some(last_envelope) = last_envelope {
-            self.sealed_amount += batch.amount;
-            self.sealed_in_one_queue += batch.most_in_one_queue;
-            self.sealed.push_back(Batch { last_envelope, ..batch });
+            self.sealed_amount += period.amount;
+            self.sealed_in_one_queue += period.most_in_one_queue;
+            self.sealed.push_back(Period { last_envelope, ..period });
         }
     }
 
@@ -149,7 +157,7 @@ impl Allowance {
 
     /// The envelopes may be restored ones, which were never counted here.
     pub fn committed(&mut self, envelopes: &[u32], tasks: usize, took: Duration, now: Instant) {
-        let last = self.sealed.iter().rposition(|batch| envelopes.contains(&batch.last_envelope));
+        let last = self.sealed.iter().rposition(|period| envelopes.contains(&period.last_envelope));
         self.forget(last.map_or(0, |last| last + 1), now);
         if last.is_some() && self.sealed.is_empty() {
             self.checkpoint_completed = now.checked_sub(took);
@@ -202,7 +210,9 @@ impl Allowance {
         let overdue =
             since(self.opened.map_or(started, |opened| opened.max(started))) - self.interval;
         let expected_for = self.no_barrier_until.map_or(f64::MAX, since);
-        let Amount { tasks, bytes } = self.uncommitted();
+        let mut taken = self.uncommitted();
+        taken += self.unclosed;
+        let Amount { tasks, bytes } = taken;
         let in_one_queue = self.sealed_in_one_queue + self.open.most_in_one_queue;
         ((tasks as f64) < self.task_limit(overdue, expected_for) * steady.min(1.0)
             || self.way_for_barrier(now).is_some_and(|times| (tasks as f64) < limit * times)
@@ -254,12 +264,12 @@ impl Allowance {
         (in_limit * (self.timeout / self.interval).min(1.0)).min(LEAST_TRICKLE)
     }
 
-    fn forget(&mut self, batches: usize, now: Instant) {
-        for batch in self.sealed.drain(..batches) {
-            self.sealed_amount -= batch.amount;
-            self.sealed_in_one_queue -= batch.most_in_one_queue;
+    fn forget(&mut self, periods: usize, now: Instant) {
+        for period in self.sealed.drain(..periods) {
+            self.sealed_amount -= period.amount;
+            self.sealed_in_one_queue -= period.most_in_one_queue;
         }
-        if batches > 0 {
+        if periods > 0 {
             self.started = (self.uncommitted().tasks > 0).then_some(now);
             self.no_barrier_until.take_if(|_| self.sealed.is_empty());
             self.bytes.follow_share(self.uncommitted().bytes);

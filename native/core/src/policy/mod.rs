@@ -5,6 +5,7 @@
 
 mod allowance;
 mod answer;
+mod batches;
 mod breaker;
 mod budget;
 mod capacity;
@@ -20,6 +21,7 @@ mod working;
 
 pub use allowance::{ADVISED_TASKS_PER_SECOND, Allowance};
 pub use answer::{Answer, Cause, Context, Scope, classify};
+pub use batches::{Batch, Batches};
 use breaker::CircuitBreaker;
 pub use budget::{Budget, COMMITTERS, Share, WRITERS};
 use capacity::Limits;

@@ -17,7 +17,15 @@ pub struct FailedTask {
     pub queue: String,
     pub name: Option<String>,
     pub record: TaskRecord,
-    pub record_number: Option<u64>,
+    pub place: Option<Place>,
+}
+
+/// Tells two letters of one subtask apart. The replay recipe names a task by its letter's reason.
+#[derive(Clone, Copy, Debug)]
+pub enum Place {
+    Record(u64),
+    /// For a batch or a restored task, which is no one record.
+    Refusal(u64),
 }
 
 impl FailedTask {
@@ -44,8 +52,9 @@ impl FailedTask {
                 dead_letter::write(letter, settings, now_millis)
             }
         };
+        let rows = self.record.batch_rows.max(1);
         let record = (settings.detail == Detail::Everything).then_some(self.record);
-        BadRow { reason, queue: self.queue, record, dead_letter, code: code.into() }
+        BadRow { reason, queue: self.queue, record, dead_letter, code: code.into(), rows }
     }
 
     /// Enough to find the row, and nothing secret.
@@ -54,7 +63,11 @@ impl FailedTask {
         let id = (record.task_id.as_ref().map(|id| format!("task id {}", quoted(&or_hex(id)))))
             .or_else(|| Some(format!("task {}", self.name.as_ref()?.rsplit('/').next()?)));
         let marks = [
-            self.record_number.map(|number| format!("record {number} of this subtask")),
+            (record.batch_rows > 1).then(|| format!("a batch of {} rows", record.batch_rows)),
+            self.place.map(|place| match place {
+                Place::Record(number) => format!("record {number} of this subtask"),
+                Place::Refusal(number) => format!("refusal {number} of this subtask"),
+            }),
             id,
             (!self.queue.is_empty()).then(|| format!("queue {}", one_line(&self.queue, 400))),
             record.url.as_ref().map(|url| format!("URL {}", quoted(&without_secrets(url)))),

@@ -1,3 +1,6 @@
+/// Bounds the time and memory that one body takes before its compressed size is known.
+pub const LARGEST_PLAIN_BODY: usize = 16 << 20;
+
 /// A row's body where it lies, so that it is copied once, and only as far as it is needed.
 pub trait Body {
     fn size(&self) -> usize;

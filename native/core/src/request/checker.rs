@@ -1,8 +1,12 @@
 //! Takes each record to its next form: a task, a held task or a bad row.
 
+mod batches;
+
 use std::sync::Arc;
 
-use super::bad_row::{self, FailedTask};
+pub use batches::Group;
+
+use super::bad_row::{self, FailedTask, Place};
 use super::body::Body;
 use super::encoding::{Encoder, Request};
 use super::fault::{Fault, UNREADABLE};
@@ -12,7 +16,7 @@ use super::rules::Rules;
 use super::signature::SinkKey;
 use super::task::{QueueChoice, Source, Task};
 use super::warnings::RowWarnings;
-use super::{address, id, signature, timing};
+use super::{address, compression, id, signature, timing};
 use crate::settings::{Queue, Queues, Settings};
 use crate::wire::{BadRow, Field, Series, TaskRecord};
 
@@ -31,6 +35,8 @@ pub struct Checker {
     sink_key: Box<dyn SinkKey>,
     needs_task_id: bool,
     records: u64,
+    /// Of the row that is being checked. A batch has none.
+    record_number: Option<u64>,
 }
 
 /// A request that is encoded but for its body.
@@ -59,6 +65,7 @@ impl Checker {
             warnings: RowWarnings::default(),
             sink_key: Box::new(sink_key),
             records: 0,
+            record_number: None,
         }
     }
 
@@ -73,7 +80,18 @@ impl Checker {
         body: Option<&dyn Body>,
         now_millis: i64,
     ) -> Result<Task, Box<BadRow>> {
-        self.records += 1;
+        self.count_record();
+        self.check_counted(row, body, now_millis)
+    }
+
+    fn check_counted(
+        &mut self,
+        mut row: TaskRecord,
+        body: Option<&dyn Body>,
+        now_millis: i64,
+    ) -> Result<Task, Box<BadRow>> {
+        let compressed = self.compress(&mut row, body);
+        let body = compressed.as_ref().map(|body| body as &dyn Body).or(body);
         let fixed = self.fixed.clone();
         let started = self.unless_bad(&row, |this| {
             let (_, started) = this.start_row(&row, &fixed, body)?;
@@ -97,9 +115,7 @@ impl Checker {
     /// For a row that is to be held. If its series is wrong, the row gets that as its problem.
     pub fn take_series(&self, row: &mut TaskRecord) -> Option<Series> {
         Series::take(row, &self.settings.series).unwrap_or_else(|fault| {
-            if row.problem.is_none() {
-                (row.problem_code, row.problem) = Some(fault.problem(&self.settings.names)).unzip();
-            }
+            self.mark(row, fault);
             None
         })
     }
@@ -107,9 +123,11 @@ impl Checker {
     /// The whole record that is to be held, or that of a bad row. Both are for `release`.
     pub fn hold(
         &mut self,
-        row: &TaskRecord,
+        mut row: TaskRecord,
         body: Option<&dyn Body>,
     ) -> Result<TaskRecord, Box<TaskRecord>> {
+        let compressed = self.compress(&mut row, body);
+        let (row, body) = (&row, compressed.as_ref().map(|body| body as &dyn Body).or(body));
         let fixed = self.fixed.clone();
         match self.unless_bad(row, |this| this.start_row(row, &fixed, body)) {
             Ok((request, _)) => Ok(TaskRecord {
@@ -126,7 +144,7 @@ impl Checker {
     }
 
     pub fn release(&mut self, mut held: TaskRecord, now_millis: i64) -> Result<Task, Box<BadRow>> {
-        self.records += 1;
+        self.count_record();
         if !held.checked && held.problem.is_none() {
             address::fill_as_first_release(&mut held);
         }
@@ -151,6 +169,25 @@ impl Checker {
         }
     }
 
+    fn count_record(&mut self) {
+        self.records += 1;
+        self.record_number = Some(self.records);
+    }
+
+    /// Makes it a bad row, unless it is one.
+    fn mark(&self, row: &mut TaskRecord, fault: Fault) {
+        if row.problem.is_none() {
+            (row.problem_code, row.problem) = Some(fault.problem(&self.settings.names)).unzip();
+        }
+    }
+
+    /// A bad row's body too, so that its dead letter can be corrected and sent.
+    fn compress(&self, row: &mut TaskRecord, body: Option<&dyn Body>) -> Option<Vec<u8>> {
+        let compressed =
+            self.settings.gzip.then(|| compression::gzip(row, body, &self.settings.names))?;
+        compressed.map_err(|fault| self.mark(row, fault)).ok()?
+    }
+
     /// Runs the checks unless the record is bad already. An error is a code and a reason.
     fn unless_bad<T>(
         &mut self,
@@ -172,16 +209,26 @@ impl Checker {
     ) -> Result<(Request<'a>, Started), Fault> {
         let queue = self.queue(row)?;
         let mut request = self.rules.check(row, fixed, size(body) > 0)?;
-        if let Some(signature) = self.settings.signature.as_ref().filter(|_| !request.app_engine) {
-            let key = row.signing_key.as_deref();
-            signature::sign_row(signature, key, &mut request, body, MAX_TASK_BYTES)?;
-        }
+        self.sign(row, &mut request, body)?;
         if self.needs_task_id && row.task_id.is_none() {
             return Err(Fault::new(Field::TaskId, "it is NULL; give each row an id"));
         }
         let started = self.start(row, &request, queue, body)?;
         self.warnings.look_at(&request, row, size(body) > 0);
         Ok((request, started))
+    }
+
+    fn sign(
+        &self,
+        row: &TaskRecord,
+        request: &mut Request,
+        body: Option<&dyn Body>,
+    ) -> Result<(), Fault> {
+        let signature = self.settings.signature.as_ref().filter(|_| !request.app_engine);
+        signature.map_or(Ok(()), |signature| {
+            let key = row.signing_key.as_deref();
+            signature::sign_row(signature, key, request, body, MAX_TASK_BYTES)
+        })
     }
 
     fn queue(&mut self, record: &TaskRecord) -> Result<Arc<Queue>, Fault> {
@@ -216,7 +263,7 @@ impl Checker {
     fn finish(&self, record: TaskRecord, started: Started, body: Option<&dyn Body>) -> Task {
         let Started { queue, app_engine, named, has_token } = started;
         Task {
-            request: self.encoder.finish(&queue.name, body),
+            request: self.encoder.finish(&queue.name, body).into(),
             app_engine,
             named,
             queue_choice: match &record.queue {
@@ -230,7 +277,8 @@ impl Checker {
             },
             queue,
             account: has_token.then_some(Source::Job),
-            record_number: Some(self.records),
+            record_number: self.record_number,
+            batch_rows: record.batch_rows,
             task_id: record.task_id,
             key: record.key,
         }
@@ -287,7 +335,8 @@ impl Checker {
         }
         let (reason, code) = (record.problem.take(), record.problem_code.take());
         let name = id.map(|id| id::name(&queue, &id).concat());
-        let failed = FailedTask { name, queue, record, record_number: Some(self.records) };
+        let failed =
+            FailedTask { name, queue, record, place: self.record_number.map(Place::Record) };
         let (reason, code) = (reason.unwrap_or_default(), code.unwrap_or_default());
         Box::new(failed.into_bad_row(&code, &reason, &self.settings, now_millis))
     }

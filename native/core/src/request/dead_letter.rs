@@ -39,6 +39,7 @@ pub fn write(letter: Letter, settings: &Settings, now_millis: i64) -> String {
         ("sink", json!(names.sink)),
         ("queue", json!(queue)),
         ("request", object([("parent", json!(queue)), ("task", task)])),
+        ("rows", json!((record.batch_rows > 0).then_some(record.batch_rows))),
         ("signatureHeader", json!(signature.map_or("", |signature| &signature.header))),
         ("taskId", json!(text_id)),
         ("taskIdBytes", json!(binary_id.map(|id| BASE64_STANDARD.encode(id)))),

@@ -82,7 +82,7 @@ impl Encoder {
         task.len() + target.len() + body_bytes
     }
 
-    pub fn finish(&self, queue: &str, body: Option<&dyn Body>) -> Bytes {
+    pub fn finish(&self, queue: &str, body: Option<&dyn Body>) -> Vec<u8> {
         let task_bytes = self.task.len() + self.target.len() + body.map_or(0, Body::size);
         let mut out = Vec::with_capacity(field_bytes(queue.len()) + field_bytes(task_bytes));
         text(PARENT, &[queue], &mut out);
@@ -92,7 +92,7 @@ impl Encoder {
         if let Some(body) = body {
             body.append_to(&mut out, usize::MAX);
         }
-        out.into()
+        out
     }
 }
 

@@ -3,6 +3,8 @@ use crate::wire::Field;
 
 /// The code of a row for which the format or a user's function threw.
 pub const UNREADABLE: &str = "unreadable-row";
+/// The code of a row whose body cannot stand among others in a batch.
+pub const UNFRAMABLE: &str = "bad-body";
 
 /// A rule that a record breaks, and the field that breaks it.
 #[derive(Debug)]

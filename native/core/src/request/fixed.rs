@@ -9,7 +9,7 @@ use super::routing::Routing;
 use super::template::Template;
 use super::timing::Timing;
 use super::token::{self, Token};
-use super::{fixed_headers, method};
+use super::{compression, fixed_headers, method};
 use crate::Error;
 use crate::settings::{Options, Settings};
 use crate::text::quoted;
@@ -40,7 +40,35 @@ impl Fixed {
         if description.format_missing {
             fixed.check_bodiless(settings)?;
         }
+        fixed.check_body_can_change(description, settings)?;
         fixed.check_who_gets_credentials(settings)
+    }
+
+    fn check_body_can_change(
+        &self,
+        description: &Description,
+        settings: &Settings,
+    ) -> Result<(), Error> {
+        let (Some(option), names) = (settings.body_changer(), &settings.names) else {
+            return Ok(());
+        };
+        let may_carry_body =
+            names.rows_supply(Field::Method) || method::carries_body(self.record.method.as_deref());
+        let has_source = match names.data_stream {
+            true => names.rows_supply(Field::Body),
+            false => !description.format_missing,
+        };
+        Err(Error::Settings(if !may_carry_body || !has_source {
+            format!("{option} needs tasks with a body, and these have none. Remove it.")
+        } else if compression::has_content_encoding(&self.record) {
+            format!(
+                "{option} cannot go with a Content-Encoding header. Remove the header, and leave compression to {}, \
+                 which sets it.",
+                names.option("body.compression")
+            )
+        } else {
+            return Ok(());
+        }))
     }
 
     fn check_who_gets_credentials(self, settings: &Settings) -> Result<Self, Error> {

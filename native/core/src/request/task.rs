@@ -3,7 +3,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use prost::Message;
 
-use super::bad_row::FailedTask;
+use super::bad_row::{FailedTask, Place};
 use super::encoding::{self, Outline};
 use super::fixed::Fixed;
 use super::id;
@@ -22,8 +22,10 @@ pub struct Task {
     pub queue_choice: QueueChoice,
     /// Of its token, if it has one.
     pub account: Option<Source>,
-    /// Its place among the records of this writer, from 1. One from a checkpoint has none.
+    /// Its place among the records of this writer, from 1. A batch has none, nor has a restored task.
     pub record_number: Option<u64>,
+    /// How many rows the body holds, or 0 if it is no batch.
+    pub batch_rows: u32,
     /// The id before hashing.
     pub task_id: Option<Vec<u8>>,
     pub key: Option<Vec<u8>>,
@@ -88,8 +90,9 @@ impl Task {
         let (name, request) = encoding::decode(&self.request);
         let queue = self.queue.name.clone();
         let (task_id, key) = (self.task_id.clone(), self.key.clone());
-        let record = TaskRecord { queue: Some(queue.clone()), task_id, key, ..request };
-        FailedTask { queue, name, record, record_number: self.record_number }
+        let batch_rows = self.batch_rows;
+        let record = TaskRecord { queue: Some(queue.clone()), task_id, key, batch_rows, ..request };
+        FailedTask { queue, name, record, place: self.record_number.map(Place::Record) }
     }
 
     /// Gives it a random name if it has none.
@@ -110,6 +113,7 @@ impl Task {
             row_gave_full_name: self.queue_choice == QueueChoice::FullName,
             task_id: self.task_id,
             key: self.key,
+            batch_rows: self.batch_rows,
         }
     }
 
@@ -132,6 +136,7 @@ impl Task {
                 false => Source::Job,
             }),
             record_number: None,
+            batch_rows: stored.batch_rows,
             task_id: stored.task_id,
             key: stored.key,
         })

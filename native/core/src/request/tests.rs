@@ -6,6 +6,7 @@ use crate::fixtures::{EXACTLY_ONCE, NOW_MILLIS, QUEUE, checker, pairs, record, s
 use crate::wire::{BadRow, TaskRecord};
 
 mod bad_rows;
+mod compression;
 mod held;
 mod retries;
 mod series;

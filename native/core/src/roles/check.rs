@@ -24,7 +24,7 @@ impl CheckRole {
             return Ok(Checked { cancels: true, ..Default::default() });
         }
         let series = self.0.take_series(&mut row);
-        let checked = match self.0.hold(&row, body) {
+        let checked = match self.0.hold(row, body) {
             Ok(held) => Checked {
                 record: held.encode_to_vec(),
                 schedule_micros: due_micros(&held),

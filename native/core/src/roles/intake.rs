@@ -1,14 +1,16 @@
 //! The first half of either writer: records in, tasks out, and bad rows kept for the next poll.
+//! After each call that gives it records or closes batches, the writer takes the tasks.
 
-use std::mem::take;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+use super::batcher::{Batcher, Outcomes, Row};
 use super::late_barrier::LateBarrier;
 use super::sink::Sink;
 use super::unreadable::{UnreadableRows, check_count};
+use crate::policy::{Amount, Now};
 use crate::request::{Body, Checker, Task};
 use crate::sender::Status;
 use crate::settings::Settings;
@@ -18,6 +20,8 @@ use crate::{Error, text};
 pub struct Intake {
     settings: Arc<Settings>,
     checker: Checker,
+    batcher: Option<Batcher>,
+    outcomes: Outcomes,
     unreadable: UnreadableRows,
     late_barrier: Option<LateBarrier>,
     bad_rows: Vec<BadRow>,
@@ -29,6 +33,8 @@ impl Intake {
         Self {
             settings: sink.settings.clone(),
             checker: sink.checker(),
+            batcher: Batcher::new(&sink.settings, Instant::now()),
+            outcomes: Outcomes::new(),
             unreadable: UnreadableRows::default(),
             late_barrier: LateBarrier::new(&sink.settings, Instant::now()),
             bad_rows: Vec::new(),
@@ -38,27 +44,65 @@ impl Intake {
 
     pub fn row(
         &mut self,
-        record: &[u8],
+        encoded: &[u8],
         body: Option<&dyn Body>,
         now_millis: i64,
-    ) -> Result<Option<Task>, Error> {
-        let mut row = decode(record)?;
-        self.unreadable.count(&mut row);
-        check_count(&row, &self.settings)?;
-        let checked = self.checker.check(row, body, now_millis);
-        Ok(self.sort(checked))
+    ) -> Result<(), Error> {
+        let mut record = decode(encoded)?;
+        self.unreadable.count(&mut record);
+        check_count(&record, &self.settings)?;
+        match &mut self.batcher {
+            Some(batcher) => {
+                let now = Now { instant: Instant::now(), epoch_millis: now_millis };
+                self.outcomes.extend(batcher.add(
+                    &mut self.checker,
+                    Row { encoded, record, body },
+                    now,
+                ));
+                batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
+            }
+            None => self.outcomes.push_back(self.checker.check(record, body, now_millis)),
+        }
+        Ok(())
     }
 
-    pub fn held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Option<Task>, Error> {
+    pub fn held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<(), Error> {
         // From `Bytes`, prost copies a body once; from a slice, twice.
         let held = decode(Bytes::from(record))?;
         check_count(&held, &self.settings)?;
-        let checked = self.checker.release(held, now_millis);
-        Ok(self.sort(checked))
+        self.outcomes.push_back(self.checker.release(held, now_millis));
+        Ok(())
     }
 
-    fn sort(&mut self, checked: Result<Task, Box<BadRow>>) -> Option<Task> {
-        let task = checked.map_err(|row| self.bad_rows.push(*row)).ok()?;
+    /// None for a sink without batches.
+    pub fn open_batches(&self) -> Option<Amount> {
+        self.batcher.as_ref().map(|batcher| batcher.batches.amount())
+    }
+
+    /// Closes the batches that have waited long enough, and keeps the others within `max_bytes` from now on.
+    pub fn close_due_batches(&mut self, max_bytes: usize, now_millis: i64, report: &mut Report) {
+        let (Some(batcher), now) = (&mut self.batcher, Instant::now()) else { return };
+        batcher.batches.max_bytes = max_bytes;
+        let next = batcher.batches.close_due(now);
+        report.next_poll_millis = Some(next.as_micros().div_ceil(1000) as i64);
+        batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
+        batcher.report(now, report);
+    }
+
+    pub fn close_batches(&mut self, now_millis: i64) {
+        if let Some(batcher) = &mut self.batcher {
+            batcher.batches.close_all();
+            batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
+        }
+    }
+
+    pub fn next_task(&mut self) -> Option<Task> {
+        let task = loop {
+            match self.outcomes.pop_front()? {
+                Ok(task) => break task,
+                Err(row) => self.bad_rows.push(*row),
+            }
+        };
         if let Some(watch) = &mut self.late_barrier {
             self.warnings.extend(watch.task(&task.queue, &self.settings, Instant::now()));
         }
@@ -95,8 +139,9 @@ impl Intake {
         Status { must_poll: status.must_poll || !self.bad_rows.is_empty(), ..status }
     }
 
-    pub fn start_report(&mut self) -> Report {
-        let warnings = [take(&mut self.warnings), self.checker.take_warnings()].concat();
-        Report { bad_rows: take(&mut self.bad_rows), warnings, ..Default::default() }
+    pub fn report(&mut self, report: &mut Report) {
+        report.warnings.append(&mut self.warnings);
+        report.warnings.extend(self.checker.take_warnings());
+        report.bad_rows.append(&mut self.bad_rows);
     }
 }

@@ -1,6 +1,7 @@
 //! One type for each job that Java gives Rust. They take and return the bytes of [`crate::wire`].
 //! Dropping one abandons what it has in flight, and joins its threads.
 
+mod batcher;
 mod check;
 mod commit;
 mod intake;

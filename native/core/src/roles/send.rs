@@ -7,7 +7,7 @@ use super::intake::Intake;
 use super::sink::Sink;
 use super::writer::Writer;
 use crate::Error;
-use crate::policy::{Pending, Replay, WRITERS};
+use crate::policy::{Pending, Replay, Share, WRITERS};
 use crate::request::{Body, Task};
 use crate::sender::{Goal, Sender, Status};
 use crate::wire::envelope::Packer;
@@ -18,6 +18,8 @@ pub struct SendRole {
     intake: Intake,
     sender: Sender,
     replay: Option<Replay>,
+    /// Apart from the sender's, so that neither can starve the other.
+    batches_share: Option<Share>,
     /// What is still to be packed for the present barrier.
     to_carry: Option<std::vec::IntoIter<(Task, i64)>>,
 }
@@ -28,16 +30,20 @@ impl SendRole {
         // Without checkpoints nothing would show that the job has got past the row.
         let replays = sink.replays.clone().filter(|_| sink.settings.checkpoints.are_periodic);
         let replay = replays.map(Replay::new);
-        Ok(Self { intake: Intake::new(&sink), sink, sender, replay, to_carry: None })
+        let heap_bytes = sink.settings.heap_bytes.filter(|_| sink.settings.batching.is_some());
+        let batches_share = heap_bytes.map(|heap_bytes| WRITERS.join(heap_bytes));
+        Ok(Self { intake: Intake::new(&sink), sink, sender, replay, batches_share, to_carry: None })
     }
 
-    fn send(&mut self, task: Option<Task>, now_millis: i64) -> Status {
+    /// Sends what the intake has ready.
+    fn send(&mut self, now_millis: i64) -> Status {
         let may_carry = self.sink.settings.flush_max_wait.map(|_| now_millis);
-        let status = match task {
-            Some(task) => self.submit(task, may_carry, now_millis),
-            None => self.sender.shared.lock().status(Goal::Room),
-        };
-        self.intake.add_to(status)
+        let (mut last, mut must_poll) = (None, false);
+        while let Some(task) = self.intake.next_task() {
+            must_poll |= last.insert(self.submit(task, may_carry, now_millis)).must_poll;
+        }
+        let status = last.unwrap_or_else(|| self.sender.shared.lock().status(Goal::Room));
+        self.intake.add_to(Status { must_poll: must_poll || status.must_poll, ..status })
     }
 
     fn submit(&mut self, task: Task, taken_at_millis: Option<i64>, now_millis: i64) -> Status {
@@ -63,13 +69,13 @@ impl Writer for SendRole {
         body: Option<&dyn Body>,
         now_millis: i64,
     ) -> Result<Status, Error> {
-        let task = self.intake.row(record, body, now_millis)?;
-        Ok(self.send(task, now_millis))
+        self.intake.row(record, body, now_millis)?;
+        Ok(self.send(now_millis))
     }
 
     fn write_held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Status, Error> {
-        let task = self.intake.held(record, now_millis)?;
-        Ok(self.send(task, now_millis))
+        self.intake.held(record, now_millis)?;
+        Ok(self.send(now_millis))
     }
 
     fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error> {
@@ -84,12 +90,23 @@ impl Writer for SendRole {
         self.intake.start_drain(tasks);
     }
 
+    fn close_batches(&mut self, now_millis: i64) {
+        self.intake.close_batches(now_millis);
+        self.send(now_millis);
+    }
+
     fn wait(&mut self, goal: Goal, timeout: Duration) -> Status {
         self.intake.add_to(self.sender.shared.wait(goal, Instant::now() + timeout))
     }
 
     fn poll(&mut self, now_millis: i64) -> Report {
-        let mut report = self.intake.start_report();
+        let mut report = Report::default();
+        if let Some(open) = self.intake.open_batches() {
+            let share = self.batches_share.as_mut().map(|share| share.holding(open.bytes));
+            self.intake.close_due_batches(share.unwrap_or(usize::MAX), now_millis, &mut report);
+            self.send(now_millis);
+        }
+        self.intake.report(&mut report);
         self.sender.report(&mut report, now_millis, |_| unreachable!("no task has a deadline"));
         let state = self.sender.shared.lock();
         if let Some(replay) = &mut self.replay {

@@ -53,9 +53,17 @@ impl StageRole {
         })
     }
 
-    fn stage(&mut self, task: Option<Task>, now_millis: i64) -> Status {
-        let now = Instant::now();
-        let Some(task) = task else { return self.status(Goal::Room, now) };
+    /// Stages what the intake has ready.
+    fn stage_ready(&mut self, now_millis: i64, now: Instant) {
+        while let Some(task) = self.intake.next_task() {
+            self.stage(task, now_millis, now);
+        }
+        if let Some(open) = self.intake.open_batches() {
+            self.ledger.allowance.lock().unclosed = open;
+        }
+    }
+
+    fn stage(&mut self, task: Task, now_millis: i64, now: Instant) {
         self.counters.count_task(&task);
         self.ledger.allowance.lock().stage(&task.queue, task.request.len(), now);
         self.unpacked += task.request.len();
@@ -65,6 +73,14 @@ impl StageRole {
             self.keep(full);
         }
         self.check_ceiling();
+    }
+
+    fn after_row(&mut self, now_millis: i64) -> Status {
+        let now = Instant::now();
+        self.stage_ready(now_millis, now);
+        if self.intake.open_batches().is_some_and(|open| open.tasks > 0) {
+            self.ledger.allowance.lock().took_row(now);
+        }
         self.status(Goal::Room, now)
     }
 
@@ -124,19 +140,19 @@ impl Writer for StageRole {
         body: Option<&dyn Body>,
         now_millis: i64,
     ) -> Result<Status, Error> {
-        let task = self.intake.row(record, body, now_millis)?;
-        Ok(self.stage(task, now_millis))
+        self.intake.row(record, body, now_millis)?;
+        Ok(self.after_row(now_millis))
     }
 
     fn write_held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Status, Error> {
-        let task = self.intake.held(record, now_millis)?;
-        Ok(self.stage(task, now_millis))
+        self.intake.held(record, now_millis)?;
+        Ok(self.after_row(now_millis))
     }
 
     /// The job was at-least-once when it took the checkpoint.
     fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error> {
         for (task, ..) in self.sink.unpack(envelope)? {
-            self.stage(Some(task.into_named()), now_millis);
+            self.stage(task.into_named(), now_millis, Instant::now());
         }
         Ok(())
     }
@@ -144,6 +160,11 @@ impl Writer for StageRole {
     /// The commit comes after the savepoint, so its pace cannot make that expire.
     fn start_drain(&mut self, _: u64) {
         self.ledger.allowance.lock().start_drain();
+    }
+
+    fn close_batches(&mut self, now_millis: i64) {
+        self.intake.close_batches(now_millis);
+        self.stage_ready(now_millis, Instant::now());
     }
 
     fn wait(&mut self, goal: Goal, timeout: Duration) -> Status {
@@ -155,8 +176,13 @@ impl Writer for StageRole {
         self.status(goal, Instant::now())
     }
 
-    fn poll(&mut self, _: i64) -> Report {
-        let mut report = Report { fatal: self.fatal.clone(), ..self.intake.start_report() };
+    fn poll(&mut self, now_millis: i64) -> Report {
+        let mut report = Report::default();
+        let for_batches = self.ledger.allowance.lock().bytes.limit / 2;
+        self.intake.close_due_batches(for_batches, now_millis, &mut report);
+        self.stage_ready(now_millis, Instant::now());
+        self.intake.report(&mut report);
+        report.fatal = self.fatal.clone();
         self.counters.report(&mut report);
         report.warnings.extend(self.name_the_budget());
         if let Some(logs) = self.ledger.committers_logs.get() {

@@ -24,6 +24,9 @@ pub trait Writer: Send {
     /// Says that so many held tasks follow, with no barrier between them.
     fn start_drain(&mut self, tasks: u64);
 
+    /// Makes a task of each open batch. A flush starts with this.
+    fn close_batches(&mut self, now_millis: i64);
+
     /// Returns when the goal is met, a poll is due, or the time is up.
     fn wait(&mut self, goal: Goal, timeout: Duration) -> Status;
 

@@ -1,4 +1,4 @@
-//! Counters and the latency histogram, under the names that Flink shows.
+//! Counters and histograms, under the names that Flink shows.
 
 use std::collections::{BTreeMap, HashMap};
 use std::mem::take;
@@ -8,7 +8,7 @@ use hdrhistogram::Histogram;
 
 use crate::request::Task;
 use crate::settings::{Settings, is_queue_name};
-use crate::wire::{Measure, Report};
+use crate::wire::{BadRow, Measure, Report};
 
 /// Flink cannot unregister a metric, so further queues share one name.
 const MAX_DESTINATIONS: usize = 100;
@@ -17,8 +17,11 @@ const OTHER_DESTINATIONS: &str = "other";
 /// What grew since the last report.
 pub struct Counters {
     records: u64,
+    rows: u64,
     bytes: u64,
     bad_rows: u64,
+    /// As `bad_rows`, but with each row of a refused batch.
+    rows_refused: u64,
     pub duplicates: u64,
     pub errors: BTreeMap<&'static str, u64>,
     destinations: Option<HashMap<String, Destination>>,
@@ -34,8 +37,10 @@ impl Counters {
     pub fn new(settings: &Settings) -> Self {
         Self {
             records: 0,
+            rows: 0,
             bytes: 0,
             bad_rows: 0,
+            rows_refused: 0,
             duplicates: 0,
             errors: BTreeMap::new(),
             destinations: settings.per_destination_metrics.then(HashMap::new),
@@ -44,15 +49,17 @@ impl Counters {
 
     pub fn count_task(&mut self, task: &Task) {
         self.records += 1;
+        self.rows += u64::from(task.batch_rows.max(1));
         self.bytes += task.request.len() as u64;
         if let Some(destination) = self.destination(&task.queue.name) {
             destination.records += 1;
         }
     }
 
-    fn count_bad_row(&mut self, queue: &str) {
+    fn count_bad_row(&mut self, row: &BadRow) {
         self.bad_rows += 1;
-        if let Some(destination) = self.destination(queue) {
+        self.rows_refused += u64::from(row.rows);
+        if let Some(destination) = self.destination(&row.queue) {
             destination.bad_rows += 1;
         }
     }
@@ -69,12 +76,14 @@ impl Counters {
 
     /// Counts the report's bad rows, and adds the counters to it.
     pub fn report(&mut self, report: &mut Report) {
-        report.bad_rows.iter().for_each(|row| self.count_bad_row(&row.queue));
+        report.bad_rows.iter().for_each(|row| self.count_bad_row(row));
         let mut add =
             |path: &[&str], count: &mut u64| report.counters.push(Measure::new(path, take(count)));
         add(&["numRecordsSend"], &mut self.records);
         add(&["numBytesSend"], &mut self.bytes);
         add(&["numRecordsSendErrors"], &mut self.bad_rows);
+        add(&["rowsSend"], &mut self.rows);
+        add(&["rowsSendErrors"], &mut self.rows_refused);
         add(&["tasksDeduplicated"], &mut self.duplicates);
         for (code, count) in &mut self.errors {
             add(&["errorClass", code, "errors"], count);
@@ -88,37 +97,51 @@ impl Counters {
     }
 }
 
-/// How long successful calls took, over the last one to two minutes.
+/// How long successful calls took.
 pub struct Latencies {
-    current: Histogram<u64>,
-    previous: Histogram<u64>,
-    count: u64,
+    micros: Summary,
     last: Duration,
-    rotated: Instant,
-    reported: Option<Instant>,
 }
 
 impl Latencies {
     pub fn new(now: Instant) -> Self {
-        let empty = || Histogram::new_with_max(60_000_000, 2).expect("the bounds are valid");
-        Self {
-            current: empty(),
-            previous: empty(),
-            count: 0,
-            last: Duration::ZERO,
-            rotated: now,
-            reported: None,
-        }
+        Self { micros: Summary::new("createLatencyMicros", 2, now), last: Duration::ZERO }
     }
 
     pub fn record(&mut self, latency: Duration) {
-        self.current.saturating_record(latency.as_micros() as u64);
-        self.count += 1;
+        self.micros.record(latency.as_micros() as u64);
         self.last = latency;
     }
 
     pub fn report(&mut self, now: Instant, report: &mut Report) {
         report.gauges.push(Measure::new(&["currentSendTime"], self.last.as_millis()));
+        self.micros.report(now, report);
+    }
+}
+
+/// A histogram of the last one to two minutes.
+pub struct Summary {
+    name: &'static str,
+    current: Histogram<u64>,
+    previous: Histogram<u64>,
+    count: u64,
+    rotated: Instant,
+    reported: Option<Instant>,
+}
+
+impl Summary {
+    pub fn new(name: &'static str, exact_digits: u8, now: Instant) -> Self {
+        let empty =
+            || Histogram::new_with_max(60_000_000, exact_digits).expect("the bounds are valid");
+        Self { name, current: empty(), previous: empty(), count: 0, rotated: now, reported: None }
+    }
+
+    pub fn record(&mut self, value: u64) {
+        self.current.saturating_record(value);
+        self.count += 1;
+    }
+
+    pub fn report(&mut self, now: Instant, report: &mut Report) {
         if self.reported.is_some_and(|then| now < then + Duration::from_secs(1)) {
             return;
         }
@@ -147,7 +170,7 @@ impl Latencies {
         ];
         let quantiles = quantiles.map(|(name, quantile)| (name, both.value_at_quantile(quantile)));
         for (name, value) in summary.into_iter().chain(quantiles) {
-            report.gauges.push(Measure::new(&["createLatencyMicros", name], value));
+            report.gauges.push(Measure::new(&[self.name, name], value));
         }
     }
 }

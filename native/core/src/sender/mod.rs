@@ -14,14 +14,14 @@ use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-pub use metrics::Counters;
+pub use metrics::{Counters, Summary};
 use shared::Unsent;
 pub use shared::{Goal, Shared, Status};
 
 use crate::Error;
 use crate::logs::Logs;
 use crate::policy::Budget;
-use crate::request::Task;
+use crate::request::{Place, Task};
 use crate::settings::Settings;
 use crate::transport::{Secrets, Transport};
 use crate::wire::Report;
@@ -36,6 +36,7 @@ pub struct Sender {
     settings: Arc<Settings>,
     secrets: Secrets,
     pub logs: Logs,
+    refusals: u64,
     thread: Option<JoinHandle<()>>,
     /// Disconnects when the thread is about to end.
     ended: mpsc::Receiver<()>,
@@ -88,12 +89,12 @@ impl Sender {
             .name("cloudtasks-io".into())
             .spawn(run)
             .map_err(cannot_start)?;
-        Ok(Self { shared, settings, secrets, logs, thread: Some(thread), ended })
+        Ok(Self { shared, settings, secrets, logs, refusals: 0, thread: Some(thread), ended })
     }
 
     /// Adds what has happened since the last report. Tasks past their deadline go to the caller.
     pub fn report(
-        &self,
+        &mut self,
         report: &mut Report,
         now_millis: i64,
         mut past_deadline: impl FnMut(Task),
@@ -103,7 +104,11 @@ impl Sender {
                 Unsent::PastDeadline => past_deadline(task),
                 Unsent::Refused(refusal) => {
                     let (code, reason, settings) = (refusal.code, &refusal.reason, &self.settings);
-                    let failed = task.failed().signed(&self.secrets, settings);
+                    let mut failed = task.failed().signed(&self.secrets, settings);
+                    self.refusals += 1;
+                    if !task.named {
+                        failed.place.get_or_insert(Place::Refusal(self.refusals));
+                    }
                     report.bad_rows.push(failed.into_bad_row(code, reason, settings, now_millis));
                 }
             }

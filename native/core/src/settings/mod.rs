@@ -1,7 +1,9 @@
 //! The checked values of a sink's options.
 
+mod batch;
 mod byte_limit;
 mod cron;
+mod framing;
 mod hosts;
 mod names;
 mod options;
@@ -16,6 +18,7 @@ mod table;
 
 use std::time::Duration;
 
+pub use batch::Batching;
 pub use byte_limit::ByteLimit;
 pub use cron::{Recurrence, parse_cron, parse_zone};
 pub use hosts::AllowedHosts;
@@ -43,6 +46,8 @@ pub struct Settings {
     pub allowed_hosts: Option<AllowedHosts>,
     pub secret_headers: Vec<SecretHeader>,
     pub signature: Option<Signature>,
+    pub gzip: bool,
+    pub batching: Option<Batching>,
     pub service: Service,
     pub max_tasks: usize,
     pub max_bytes: ByteLimit,
@@ -95,6 +100,8 @@ impl Settings {
             allowed_hosts: options.parse("http.allowed-hosts", AllowedHosts::parse)?,
             secret_headers: SecretHeader::parse_all(options)?,
             signature: Signature::parse(options)?,
+            gzip: options.get::<&str>("body.compression") == "gzip",
+            batching: Batching::parse(options, description.body_kind())?,
             service: Service::parse(options)?,
             max_tasks: options.get("sink.in-flight.max-tasks"),
             max_bytes: ByteLimit::parse(options, "sink.in-flight.max-bytes"),
@@ -126,6 +133,12 @@ impl Settings {
     /// The headers that join an HTTP task only as it is sent.
     pub fn reserved_headers(&self) -> impl Iterator<Item = String> {
         self.secret_headers.iter().map(|header| header.name.clone())
+    }
+
+    /// The option that makes a task's body another than its row's, if there is one.
+    pub fn body_changer(&self) -> Option<String> {
+        let batching = self.batching.as_ref().map(|_| "sink.batch.max-rows");
+        batching.or(self.gzip.then_some("body.compression")).map(|key| self.names.option(key))
     }
 
     pub fn call_timeout(&self) -> Duration {

@@ -76,7 +76,8 @@ impl Declared {
                         format!("use {low} to {high}"),
                     )),
                     (_, "duration") => refuse("it must not be negative".into()),
-                    _ => refuse(format!("it must be {low} or more")),
+                    _ if high.is_empty() => refuse(format!("it must be {low} or more")),
+                    _ => refuse(format!("use {low} to {high}")),
                 }
             }
             _ => Ok(value.into()),
@@ -125,7 +126,7 @@ mod tests {
         let read_by_java = ["sink.parallelism", "sink.failure-policy", "sink.dead-letter.path"];
         let sending = TABLE.iter().filter(|option| option.key.starts_with("sink."));
         for option in sending.filter(|option| !read_by_java.contains(&option.key)) {
-            if option.key.starts_with("sink.schedule.") {
+            if option.key.starts_with("sink.schedule.") || option.key.starts_with("sink.batch.") {
                 continue;
             }
             let mut options = Vec::from_iter(option.goes_with);

@@ -8,7 +8,7 @@ const OIDC: &str = "http.oidc.service-account-email";
 
 /// Releases both what this release holds and what the first one did.
 fn released(then: &[(&str, &str)], now: &mut Checker) -> Result<FailedTask, String> {
-    let held = checker(then).hold(&TaskRecord::default(), Some(&b"{}".to_vec())).unwrap();
+    let held = checker(then).hold(TaskRecord::default(), Some(&b"{}".to_vec())).unwrap();
     let unchecked =
         TaskRecord { checked: false, url: None, url_template: held.url.clone(), ..held.clone() };
     let [held, unchecked] = [held, unchecked].map(|record| {
@@ -59,8 +59,7 @@ fn it_goes_to_no_host_that_the_job_has_since_ruled_out() {
 #[test]
 fn a_row_that_is_bad_on_arrival_reaches_the_policy_with_its_reason_and_its_fixed_parts() {
     let mut checker = checker(&[("http.url", HOOK)]);
-    let bad =
-        checker.hold(&TaskRecord { method: Some("FETCH".into()), ..Default::default() }, None);
+    let bad = checker.hold(TaskRecord { method: Some("FETCH".into()), ..Default::default() }, None);
     let row = checker.release(*bad.unwrap_err(), NOW_MILLIS).unwrap_err();
     assert_eq!((&*row.code, row.record.unwrap().url()), ("bad-method", HOOK));
 }

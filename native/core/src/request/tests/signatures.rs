@@ -72,7 +72,7 @@ fn the_sinks_key_signs_only_a_row_without_its_own_and_beats_a_header_of_that_nam
 fn a_rows_key_is_in_no_held_task_and_no_bad_row() {
     let holds_key = |bytes: &[u8]| bytes.windows(7).any(|window| window == b"hunter2");
     let mut checker = signing_checker(&[], true);
-    let held = checker.hold(&keyed("hunter2", b""), None).unwrap();
+    let held = checker.hold(keyed("hunter2", b""), None).unwrap();
     assert!(!holds_key(&prost::Message::encode_to_vec(&held)));
     assert_eq!(checker.release(held, NOW_MILLIS).unwrap().failed().record.headers.len(), 1);
     let unreadable = TaskRecord {
@@ -82,7 +82,7 @@ fn a_rows_key_is_in_no_held_task_and_no_bad_row() {
     };
     let bad_url = TaskRecord { url: Some("nowhere".into()), ..keyed("hunter2", b"") };
     for bad in [unreadable, bad_url] {
-        let held = checker.hold(&bad, None).unwrap_err();
+        let held = checker.hold(bad.clone(), None).unwrap_err();
         assert!(!holds_key(&prost::Message::encode_to_vec(&*held)));
         let row = write(&mut checker, bad).unwrap_err();
         assert!(!holds_key(&prost::Message::encode_to_vec(&*row)));
@@ -108,7 +108,7 @@ fn in_letter(options: &[(&str, &str)], mut row: TaskRecord) -> Option<String> {
     row.headers = pairs(&[("x-signature", "forged")]);
     let at_once = write(&mut checker, row.clone());
     let body = row.body.take();
-    let held = checker.hold(&row, body.as_ref().map(|body| body as &dyn Body)).unwrap_err();
+    let held = checker.hold(row, body.as_ref().map(|body| body as &dyn Body)).unwrap_err();
     let [at_once, held] = [at_once, checker.release(*held, NOW_MILLIS)].map(|outcome| {
         let line = outcome.unwrap_err().dead_letter;
         assert!(line.contains(r#""signatureHeader":"X-Signature""#) && !line.contains("forged"));

@@ -127,6 +127,7 @@ impl Run {
             queue_choice: if queue == FIXED { QueueChoice::Nothing } else { QueueChoice::Id },
             account: None,
             record_number: Some(self.written),
+            batch_rows: 0,
             task_id: None,
             key: None,
         }

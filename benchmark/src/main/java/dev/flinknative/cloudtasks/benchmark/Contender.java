@@ -3,6 +3,7 @@ package dev.flinknative.cloudtasks.benchmark;
 import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
 import dev.flinknative.cloudtasks.CloudTasksSink;
 import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
+import dev.flinknative.cloudtasks.HttpTarget;
 import dev.flinknative.cloudtasks.QueueDestination;
 
 import org.apache.flink.api.connector.sink2.Sink;
@@ -35,9 +36,11 @@ enum Contender {
 
     /** This sink with default options, and no queue yet. */
     static CloudTasksSinkBuilder<Long> builder(Service.Endpoint endpoint, Bodies bodies) {
-        CloudTasksSinkBuilder<Long> builder =
-                CloudTasksSink.<Long>builder()
-                        .serializer(CloudTasksSerializationSchema.httpTarget(URL).withBody(bodies));
+        return builder(endpoint, CloudTasksSerializationSchema.httpTarget(URL).withBody(bodies));
+    }
+
+    static CloudTasksSinkBuilder<Long> builder(Service.Endpoint endpoint, HttpTarget<Long> target) {
+        CloudTasksSinkBuilder<Long> builder = CloudTasksSink.<Long>builder().serializer(target);
         return endpoint.tls()
                 ? builder.endpoint(endpoint.address())
                 : builder.emulatorEndpoint(endpoint.address());

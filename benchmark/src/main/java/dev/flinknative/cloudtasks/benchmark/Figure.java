@@ -4,6 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.ToDoubleFunction;
@@ -65,6 +66,12 @@ record Figure(String measure, String unit, List<Series> series, @Nullable Target
         List<Series> more = new ArrayList<>(series);
         more.add(new Series(name, List.of(value)));
         return new Figure(measure, unit, more, target);
+    }
+
+    /** Another figure, of the series at these positions. */
+    Figure only(String measure, int... positions) {
+        return new Figure(
+                measure, unit, Arrays.stream(positions).mapToObj(series::get).toList(), target);
     }
 
     Figure atLeast(double bound) {

@@ -3,8 +3,16 @@ package dev.flinknative.cloudtasks.benchmark;
 import org.apache.flink.api.connector.sink2.Sink;
 
 /** What a job does in a stretch of time in which only the sink holds it back. */
-record Flood(double tasksPerSecond, double cpuMicrosPerTask, double serviceBusyPercent) {
+record Flood(
+        double tasksPerSecond,
+        double cpuMicrosPerTask,
+        double rowsPerTask,
+        double serviceBusyPercent) {
     static final int SETTLING_MILLIS = 600;
+
+    double cpuMicrosPerRow() {
+        return cpuMicrosPerTask / rowsPerTask;
+    }
 
     static Flood measure(Rig rig, Sink<Long> sink, int latencyMillis, int millis) throws Exception {
         ThisProcess.awaitIdle();
@@ -23,6 +31,7 @@ record Flood(double tasksPerSecond, double cpuMicrosPerTask, double serviceBusyP
                 // Tasks come in bursts, so the stretch runs from one burst's end to another's.
                 tasks * 1e6 / (after.counts.lastMicros() - before.counts.lastMicros()),
                 (after.cpuNanos - before.cpuNanos) / 1e3 / tasks,
+                (after.counts.rows() - before.counts.rows()) / tasks,
                 100.0
                         * (after.serviceCpuNanos - before.serviceCpuNanos)
                         / (after.nanos - before.nanos));

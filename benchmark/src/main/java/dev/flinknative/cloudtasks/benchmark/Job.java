@@ -93,7 +93,7 @@ final class Job {
         return checkpoints.getHistory().getLatestCompletedCheckpoint().getStateSize();
     }
 
-    /** Ends the input, and checks that every record became a task. */
+    /** Ends the input, and checks that every record arrived. */
     Service.Counts finish() throws Exception {
         return finish(true);
     }
@@ -107,9 +107,9 @@ final class Job {
         valve.ended = true;
         awaitSuccess();
         Service.Counts counts = service.counts();
-        if (counts.tasks() != (makesTasks ? emitted() : 0)) {
+        if (counts.rows() != (makesTasks ? emitted() : 0)) {
             throw new IllegalStateException(
-                    emitted() + " records became " + counts.tasks() + " tasks.");
+                    emitted() + " records were emitted, and " + counts.rows() + " arrived.");
         }
         return counts;
     }

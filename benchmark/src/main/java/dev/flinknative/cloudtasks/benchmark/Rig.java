@@ -15,6 +15,7 @@ import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.Schema;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.util.FileUtils;
 
@@ -90,9 +91,15 @@ final class Rig implements AutoCloseable {
 
     /** Inserts a query over {@code numbers (id)} into the table {@code sink} that the DDL makes. */
     static JobGraph plan(String ddl, String query, Configuration config) {
+        return plan(Schema.derived(), ddl, query, config);
+    }
+
+    /** The schema may add columns after the number, which it knows as {@code f0}. */
+    static JobGraph plan(Schema numbers, String ddl, String query, Configuration config) {
         StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
         StreamTableEnvironment tables = StreamTableEnvironment.create(env);
-        tables.createTemporaryView("numbers", tables.fromDataStream(numbers(env)).as("id"));
+        tables.createTemporaryView(
+                "numbers", tables.fromDataStream(numbers(env), numbers).as("id"));
         tables.executeSql(ddl);
         tables.createStatementSet().addInsertSql("INSERT INTO sink " + query).attachAsDataStream();
         return env.getStreamGraph().getJobGraph();

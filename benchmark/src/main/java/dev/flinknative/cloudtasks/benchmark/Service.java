@@ -17,11 +17,13 @@ final class Service implements AutoCloseable {
     record Endpoint(String address, boolean tls) implements Serializable {}
 
     /**
-     * What arrived since the last reset. Tasks are distinct ones, and times are since the epoch.
+     * What arrived since the last reset. Tasks and rows are distinct ones, and times are since the
+     * epoch.
      */
     record Counts(
             long calls,
             long tasks,
+            long rows,
             long noisyTasks,
             long bytes,
             long firstMicros,
@@ -91,7 +93,14 @@ final class Service implements AutoCloseable {
         commands.flush();
         long[] numbers = readNumbers();
         return new Counts(
-                numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5], numbers[6]);
+                numbers[0],
+                numbers[1],
+                numbers[2],
+                numbers[3],
+                numbers[4],
+                numbers[5],
+                numbers[6],
+                numbers[7]);
     }
 
     private long[] readNumbers() throws IOException {

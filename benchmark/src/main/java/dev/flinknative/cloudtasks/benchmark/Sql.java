@@ -1,6 +1,7 @@
 package dev.flinknative.cloudtasks.benchmark;
 
 import org.apache.flink.runtime.jobgraph.JobGraph;
+import org.apache.flink.table.api.Schema;
 
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -12,6 +13,8 @@ final class Sql {
     private static final String TO_TASKS = "SQL";
     private static final String TO_FILES = "Flink's file sink";
     private static final String DATASTREAM = "DataStream";
+    private static final String BATCHES = "batches";
+    private static final String WINDOWS = "window query";
 
     /** About 256 bytes of JSON. The service counts a task by its first member. */
     private static final String COLUMNS =
@@ -93,6 +96,80 @@ final class Sql {
                             Contender.THIS_SINK.sink(rig.service.plaintext, Bodies.SMALL),
                             rig.config());
         };
+    }
+
+    static List<Figure> batchesAgainstWindows(Rig rig) throws Exception {
+        List<String> variants = List.of(BATCHES, WINDOWS);
+        for (String variant : variants) {
+            microsForEachBatchedRow(rig, variant);
+        }
+        Map<String, List<Double>> runs =
+                rig.effort.alternate(variants, variant -> microsForEachBatchedRow(rig, variant));
+        return List.of(
+                Figure.of(
+                                "Process CPU for each row of a SQL job with batches",
+                                "µs",
+                                runs,
+                                Double::doubleValue)
+                        .atMostTimes(0.5));
+    }
+
+    /** Counts to the job's end, since a window does its work late. */
+    private static double microsForEachBatchedRow(Rig rig, String variant) throws Exception {
+        int rows = rig.effort.scaled(1_000_000);
+        rig.service.reset(0, 0);
+        Job job = rig.start(batchedPlan(rig, variant));
+        job.awaitRunning();
+        ThisProcess.awaitIdle();
+        long nanos = ThisProcess.cpuNanos();
+        job.emit(rows);
+        Service.Counts counts = job.finish();
+        // A barrier closes each tenant's batch.
+        if (counts.tasks() * Batches.ROWS > rows * 1.05) {
+            throw new IllegalStateException("The batches of " + variant + " are not full.");
+        }
+        return (ThisProcess.cpuNanos() - nanos) / 1e3 / rows;
+    }
+
+    /** Ten tenants, and windows of 10,000 rows. */
+    private static JobGraph batchedPlan(Rig rig, String variant) {
+        Schema timed =
+                Schema.newBuilder()
+                        .columnByExpression("ts", "TO_TIMESTAMP_LTZ(f0 / 10, 3)")
+                        .watermark("ts", "ts - INTERVAL '0.001' SECOND")
+                        .build();
+        String options =
+                "'http.url' = '" + Contender.URL + "/{tenant}', 'body.exclude-columns' = 'tenant'";
+        if (variant.equals(BATCHES)) {
+            return Rig.plan(
+                    timed,
+                    table(
+                            rig,
+                            COLUMNS + ", tenant BIGINT",
+                            options + ", 'sink.batch.max-rows' = '100'"),
+                    "SELECT " + VALUES + ", MOD(id, 10) FROM numbers",
+                    rig.config());
+        }
+        String query =
+                """
+                WITH orders (id, customer, items, paid, note, tenant, ts) AS (SELECT %s, MOD(id, 10), ts FROM numbers)
+                SELECT
+                  '[' || LISTAGG(JSON_OBJECT(
+                    'id' VALUE id, 'customer' VALUE customer, 'items' VALUE items, 'paid' VALUE paid, 'note' VALUE note
+                  ), ',') || ']',
+                  tenant
+                FROM (
+                  SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end, tenant ORDER BY id) AS n
+                  FROM TABLE(TUMBLE(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' SECOND)))
+                WHERE n <= 1000000000
+                GROUP BY window_start, window_end, tenant, (n - 1) / 100
+                """
+                        .formatted(VALUES);
+        return Rig.plan(
+                timed,
+                table(rig, "body STRING, tenant BIGINT", options).replace("'json'", "'raw'"),
+                query,
+                rig.config());
     }
 
     static List<Figure> badRows(Rig rig) throws Exception {

@@ -34,6 +34,7 @@ public final class CloudTasksSinkBuilder<T> {
     private @Nullable Extractor<? super T, Boolean> cancels;
 
     private @Nullable CloudTasksStagedOptions stagedOptions;
+    private @Nullable CloudTasksBatchOptions batchOptions;
     private @Nullable BodySignature signature;
     private CloudTasksWriterOptions writerOptions = CloudTasksWriterOptions.builder().build();
     private FailureHandler failureHandler = FailureHandler.failJob();
@@ -68,6 +69,17 @@ public final class CloudTasksSinkBuilder<T> {
                 "taskIdExtractor()",
                 extractor,
                 (record, id) -> record.taskId = id.getBytes(UTF_8));
+    }
+
+    /** Puts many elements in one task. It cannot go with a task id or a lead time. */
+    public CloudTasksSinkBuilder<T> batch(CloudTasksBatchOptions batchOptions) {
+        this.batchOptions = requireNonNull(batchOptions, "batchOptions");
+        return this;
+    }
+
+    /** Compresses each task's body. The size limit and the signature apply to the result. */
+    public CloudTasksSinkBuilder<T> compression(BodyCompression compression) {
+        return option("body.compression", compression);
     }
 
     /** Limits, retries and metrics. */
@@ -254,6 +266,9 @@ public final class CloudTasksSinkBuilder<T> {
                         .set("sink.delivery-guarantee", guarantee);
         if (stagedOptions != null) {
             all.setAll(stagedOptions.options);
+        }
+        if (batchOptions != null) {
+            all.setAll(batchOptions.options);
         }
         if (signature != null) {
             all.setAll(signature.options);

@@ -1,5 +1,10 @@
 package dev.flinknative.cloudtasks.table;
 
+import static org.apache.flink.table.types.logical.LogicalTypeFamily.BINARY_STRING;
+import static org.apache.flink.table.types.logical.LogicalTypeFamily.CHARACTER_STRING;
+
+import dev.flinknative.cloudtasks.internal.bridge.BodyKind;
+
 import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
@@ -12,7 +17,9 @@ import org.apache.flink.table.factories.FactoryUtil;
 import org.apache.flink.table.factories.SerializationFormatFactory;
 import org.jspecify.annotations.Nullable;
 
+import java.nio.charset.Charset;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -57,6 +64,27 @@ final class BodyFormat {
     /** The media type, where the format is ours and so has exactly one. */
     @Nullable String contentType() {
         return factory instanceof FormFormatFactory ? FormFormatFactory.CONTENT_TYPE : null;
+    }
+
+    /** Flink has no way to ask a format what it writes, so this goes by the name. */
+    BodyKind kind(List<RowColumn> body, Map<String, String> tableOptions) {
+        if (name().equals("json") || name().endsWith("-json")) {
+            return BodyKind.JSON;
+        }
+        if (name().equals("csv")) {
+            return BodyKind.TEXT;
+        }
+        String charset = tableOptions.getOrDefault("raw.charset", "UTF-8");
+        boolean isVerbatim =
+                name().equals("raw")
+                        && Charset.isSupported(charset)
+                        && Arrays.equals("\n".getBytes(Charset.forName(charset)), new byte[] {'\n'})
+                        && body.stream()
+                                .allMatch(
+                                        column ->
+                                                column.type.isAnyOf(
+                                                        CHARACTER_STRING, BINARY_STRING));
+        return isVerbatim ? BodyKind.ANY_BYTES : BodyKind.UNFRAMABLE;
     }
 
     List<String> optionKeys() {

@@ -70,7 +70,7 @@ final class TableDefinition {
                                 + " 'json'.",
                             options.text("format")));
         }
-        spec = new SinkSpec(options, describe(), failureHandler(typed), null);
+        spec = new SinkSpec(options, describe(context), failureHandler(typed), null);
         key =
                 spec.leadTime() == null || layout.primaryKey.isEmpty()
                         ? null
@@ -113,13 +113,16 @@ final class TableDefinition {
                 : ZoneId.of(zone);
     }
 
-    private Description describe() {
+    private Description describe(DynamicTableFactory.Context context) {
         Description description = new Description();
         description.name = name;
         description.formatMissing = format == null;
         description.fixed = new TaskRecord();
         if (format != null && format.contentType() != null) {
             description.fixed.headers.add(new Pair("Content-Type", format.contentType()));
+        }
+        if (format != null) {
+            description.bodyKind = format.kind(layout.body, context.getCatalogTable().getOptions());
         }
         layout.describeTo(description);
         if (!layout.primaryKey.isEmpty() && !sendsChanges()) {

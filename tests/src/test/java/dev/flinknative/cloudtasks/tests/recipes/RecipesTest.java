@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
 import dev.flinknative.cloudtasks.testing.QueueSettings;
@@ -40,17 +41,22 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.zip.GZIPInputStream;
 
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Runs all of docs/recipes.md once on each distribution. Each test looks at one recipe's tasks. */
+/**
+ * Runs all of docs/recipes.md and docs/batches.md once on each distribution. Each test looks at one
+ * recipe's tasks.
+ */
 @Tag(FlinkCluster.TAG)
 @ParameterizedClass
 @EnumSource
@@ -59,10 +65,6 @@ class RecipesTest {
     private static final String ACCOUNT = "invoker@my-project.iam.gserviceaccount.com";
     private static final String KEY = "the receiver's key";
     private static final String LOCAL = "http://localhost:8080";
-    private static final String SMALL_1 = "{\"id\":1,\"note\":\"x\"}";
-    private static final String SMALL_2 = "{\"id\":2,\"note\":\"x\"}";
-    private static final String LARGE_3 = "{\"id\":3,\"note\":\"" + "x".repeat(600_000) + "\"}";
-    private static final String LARGE_4 = LARGE_3.replace('3', '4');
 
     /** Rows like those of the first release's stored letters. */
     private static final String ROWS_FOR_A_MISSING_QUEUE =
@@ -77,6 +79,11 @@ class RecipesTest {
               headers MAP<STRING, STRING> METADATA, `schedule-time` TIMESTAMP_LTZ(6) METADATA,
               `dispatch-deadline-seconds` INT METADATA, `task-id` STRING METADATA
             ) WITH ('task.retry.max-attempts' = '3', 'task.retry.max-duration' = '2 min') LIKE unnamed;
+            CREATE TABLE batched WITH (
+              'sink.batch.max-rows' = '2', 'sink.batch.max-wait' = '1 h', 'sink.batch.framing' = 'json-array',
+              'body.compression' = 'gzip') LIKE unnamed;
+            INSERT INTO batched SELECT x'37', 'late', 'https://example.com/today/batch', 'POST'
+              FROM orders WHERE order_id <= 6;
             INSERT INTO unnamed VALUES
               (x'61', 'late', 'https://example.com/today/twin', 'POST'),
               (x'61', 'late', 'https://example.com/today/twin', 'POST'),
@@ -141,7 +148,6 @@ class RecipesTest {
     private static Script script(CloudTasksEmulator withoutQueues) throws IOException {
         return new Script()
                 .add("ADD JAR '" + Built.CONNECTOR_JAR + "'")
-                .add("ADD JAR '" + Built.EXAMPLES_JAR + "'")
                 .add("SET 'table.dml-sync' = 'true'")
                 .add(recipe("time-zones.sql"))
                 .add(recipe("batches.sql"))
@@ -186,33 +192,56 @@ class RecipesTest {
     }
 
     @Test
-    void aWindowsRowsBecomeOneArrayOrLines() {
-        RecordedTask lines = task(LOCAL + "/lines/acme");
-
-        assertThat(task(LOCAL + "/arrays/acme").bodyAsString()).isEqualTo(array(SMALL_1, SMALL_2));
-        assertThat(lines.bodyAsString()).isEqualTo(SMALL_1 + "\n" + SMALL_2 + "\n");
-        assertThat(lines.header("Content-Type")).contains("application/x-ndjson");
+    void aTenantsRowsGoInWrappedArraysOfAtMostAHundred() throws IOException {
+        assertThat(task(LOCAL + "/batches/acme").bodyAsString())
+                .isEqualTo(
+                        json(
+                                "{'events':[{'order_id':1,'item':'kettle'},{'order_id':2,'item':'kettle'}]}"));
+        assertThat(orderIds(tasks(LOCAL + "/batches/globex")))
+                .containsExactlyInAnyOrder(range(3, 102), range(103, 202), range(203, 252));
     }
 
     @Test
-    void aWindowPastOneMebibyteIsOneDeadLetterUnlessItIsSplit() throws IOException {
-        assertThat(letters("too-large"))
-                .extracting(letter -> letter.at("/request/task/httpRequest/url").asText())
-                .containsExactlyInAnyOrder(LOCAL + "/arrays/globex", LOCAL + "/lines/globex");
-        assertThat(tasks(LOCAL + "/arrays/globex")).isEmpty();
-        assertThat(tasks(LOCAL + "/parts/globex"))
-                .extracting(RecordedTask::bodyAsString)
-                .containsExactlyInAnyOrder(array(LARGE_3), array(LARGE_4));
-    }
-
-    @Test
-    void aGzippedBodyCountsAsItIsSent() throws IOException {
-        RecordedTask task = task(LOCAL + "/archives/globex");
+    void csvRowsGoInGzippedLinesUnderAHeading() throws IOException {
+        RecordedTask task = task(LOCAL + "/lines/acme");
 
         try (InputStream body = new GZIPInputStream(new ByteArrayInputStream(task.body()))) {
-            assertThat(new String(body.readAllBytes(), UTF_8)).isEqualTo(array(LARGE_3, LARGE_4));
+            assertThat(new String(body.readAllBytes(), UTF_8))
+                    .isEqualTo("order_id,item\n1,kettle\n2,kettle\n");
         }
         assertThat(task.header("Content-Encoding")).contains("gzip");
+    }
+
+    @Test
+    void aBackfillIsSpreadOverTheMinutesOfAnHourAndStillBatched() throws IOException {
+        List<RecordedTask> tasks = tasks(LOCAL + "/backfill/globex");
+        List<Instant> times =
+                tasks.stream()
+                        .map(task -> task.requestedScheduleTime().orElseThrow())
+                        .sorted()
+                        .toList();
+
+        assertThat(orderIds(tasks).stream().flatMap(List::stream).sorted())
+                .isEqualTo(range(3, 252));
+        // The clock may pass a full minute while the rows are read.
+        assertThat(tasks).hasSizeBetween(60, 120);
+        assertThat(Duration.between(times.get(0), times.get(times.size() - 1)).toMinutes())
+                .isBetween(58L, 60L);
+    }
+
+    @Test
+    void equalBatchesThatWereRefusedTogetherAreEachReplayed() throws IOException {
+        List<RecordedTask> replayed = tasks("https://example.com/today/batch");
+
+        assertThat(letters("queue-not-found"))
+                .filteredOn(letter -> letter.path("rows").asInt() == 2)
+                .hasSize(3);
+        assertThat(replayed).hasSize(3);
+        for (RecordedTask task : replayed) {
+            assertThat(task.header("Content-Encoding")).contains("gzip");
+            assertThat(new GZIPInputStream(new ByteArrayInputStream(task.body())))
+                    .hasContent("[7,7]");
+        }
     }
 
     @Test
@@ -321,8 +350,8 @@ class RecipesTest {
 
     @Test
     void replayingTwiceMakesEachPickedLettersTaskOnceWhicheverReleaseWroteIt() throws Exception {
-        assertThat(emulator.tasks(QUEUES + "late")).hasSize(8);
-        assertThat(emulator.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isEqualTo(8);
+        assertThat(emulator.tasks(QUEUES + "late")).hasSize(11);
+        assertThat(emulator.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isEqualTo(11);
         for (String site : List.of("https://example.com/first", "https://example.com/today")) {
             assertThat(tasks(site + "/twin"))
                     .extracting(RecordedTask::bodyAsString)
@@ -402,8 +431,17 @@ class RecipesTest {
         return HttpClient.newHttpClient().send(request, BodyHandlers.ofString()).body();
     }
 
-    private static String array(String... items) {
-        return "[" + String.join(",", items) + "]";
+    private static List<List<Integer>> orderIds(List<RecordedTask> batches) throws IOException {
+        List<List<Integer>> ids = new ArrayList<>();
+        for (RecordedTask batch : batches) {
+            JsonNode events = new ObjectMapper().readTree(batch.body()).get("events");
+            ids.add(events.findValues("order_id").stream().map(JsonNode::asInt).toList());
+        }
+        return ids;
+    }
+
+    private static List<Integer> range(int first, int last) {
+        return IntStream.rangeClosed(first, last).boxed().toList();
     }
 
     private static String json(String withSingleQuotes) {

@@ -2,11 +2,13 @@ package dev.flinknative.cloudtasks.tests.staged;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulatorExtension;
 import dev.flinknative.cloudtasks.testing.Fault;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
+import dev.flinknative.cloudtasks.tests.cluster.SqlScript;
 import dev.flinknative.cloudtasks.tests.faults.EndAndStop;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 import dev.flinknative.cloudtasks.tests.support.Wait;
@@ -17,6 +19,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.IntStream;
 
 /** On the oldest Flink, since the other tests of exactly-once and holding run on the newest. */
@@ -56,6 +61,39 @@ class KilledTaskManagerTest {
         assertOneTaskEach(Strings.QUEUE, "{\"n\":%s}", KilledJob.ROWS);
         assertOneTaskEach("sql", "{\"n\":%s}", KilledJob.ROWS);
         assertOneTaskEach("held", "{\"k\":\"key-%s\",\"seen\":200}", KilledJob.KEYS);
+    }
+
+    @Test
+    void taskManagerKilledInMidCommitLeavesEachRowInOneBatch() throws Exception {
+        String script =
+                """
+                SET 'execution.checkpointing.interval' = '300 ms';
+                SET 'parallelism.default' = '2';
+                CREATE TABLE numbers (n INT) WITH (
+                  'connector' = 'datagen', 'rows-per-second' = '1000',
+                  'fields.n.kind' = 'sequence', 'fields.n.start' = '0', 'fields.n.end' = '2999');
+                CREATE TABLE batches (n INT, tenant INT) WITH (
+                  'connector' = 'cloud-tasks', 'emulator-endpoint' = '%s', 'queue' = '%s',
+                  'http.url' = 'http://127.0.0.1:1/{tenant}', 'format' = 'csv', 'body.exclude-columns' = 'tenant',
+                  'sink.delivery-guarantee' = 'exactly-once', 'sink.batch.max-rows' = '7');
+                INSERT INTO batches SELECT n, MOD(n, 5) FROM numbers;
+                """
+                        .formatted(EMULATOR.endpoint(), CloudTasksEmulator.queueName("sql"));
+        Path file = Files.writeString(cluster.directory().resolve("batches.sql"), script);
+        EMULATOR.inject(Fault.hold().afterStoring().skipFirst(100));
+        String job = cluster.submit(SqlScript.class, file.toString());
+        Wait.until("a commit hangs", () -> EMULATOR.stats().heldReplies() > 0);
+
+        cluster.killTaskManager();
+        EMULATOR.clearFaults();
+        cluster.startTaskManager();
+        cluster.awaitState(job, "FINISHED");
+
+        List<String> bodies = Strings.bodies(EMULATOR.tasks("sql"));
+        assertThat(EMULATOR.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isPositive();
+        assertThat(bodies.stream().mapToLong(body -> body.lines().count()).max()).hasValue(7);
+        assertThat(bodies.stream().flatMap(String::lines).map(Integer::valueOf).sorted())
+                .isEqualTo(IntStream.range(0, 3000).boxed().toList());
     }
 
     private static void assertOneTaskEach(String queue, String body, int count) {

@@ -29,6 +29,8 @@ final class Native {
 
     static native void startDrain(long handle, long tasks) throws IOException;
 
+    static native void closeBatches(long handle, long nowMillis) throws IOException;
+
     static native int awaitWriter(long handle, boolean flushed, int millis) throws IOException;
 
     static native byte[] pollWriter(long handle, long nowMillis) throws IOException;

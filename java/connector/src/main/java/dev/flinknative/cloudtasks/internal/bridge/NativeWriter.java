@@ -45,6 +45,11 @@ public final class NativeWriter implements NativeRole {
         Native.startDrain(handle, tasks);
     }
 
+    /** Makes a task of each open batch. */
+    public void closeBatches() throws IOException {
+        Native.closeBatches(handle, System.currentTimeMillis());
+    }
+
     /** The tasks for a checkpoint. Call it once at each barrier. */
     public List<byte[]> takeEnvelopes() throws IOException {
         List<byte[]> envelopes = new ArrayList<>();

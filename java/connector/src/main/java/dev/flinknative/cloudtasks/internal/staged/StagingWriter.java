@@ -35,7 +35,7 @@ public final class StagingWriter<T> extends TaskWriter<T>
 
     @Override
     public void flush(boolean endOfInput) throws IOException, InterruptedException {
-        pump.flush(null);
+        flushTasks(null);
         isEnding = endOfInput || StopSignal.isStopping(time);
     }
 

@@ -21,6 +21,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 
 /**
  * Drives one native role from Flink's task thread, and carries what it reports to the log, the
@@ -42,6 +43,7 @@ public final class Pump implements Closeable {
     private @Nullable MailboxExecutor mailbox;
     private boolean handlerNeedsFlush;
     private boolean closed;
+    private long nextPollMillis = POLL_MILLIS;
 
     /** A chained function may swallow an exception, and no flush may then pass the lost row. */
     private @Nullable Exception failure;
@@ -69,11 +71,14 @@ public final class Pump implements Closeable {
         }
     }
 
-    /** Polls on a timer, so that an idle stream sees a failure, and runs mail while it is full. */
+    /**
+     * Polls on a timer, so that an idle stream sees a failure and closes its batches, and runs mail
+     * while it is full.
+     */
     void runIn(MailboxExecutor mailbox, ProcessingTimeService time) {
         this.mailbox = mailbox;
-        repeat(time, POLL_MILLIS, now -> poll());
-        repeat(time, HANDLER_FLUSH_MILLIS, now -> secureBadRows());
+        repeat(time, () -> nextPollMillis, now -> poll());
+        repeat(time, () -> HANDLER_FLUSH_MILLIS, now -> secureBadRows());
     }
 
     /** Takes the status of a write or a commit, and returns when there is room for another. */
@@ -157,6 +162,9 @@ public final class Pump implements Closeable {
         report.infos.forEach(LOG::info);
         report.warnings.forEach(LOG::warn);
         metrics.update(report);
+        if (report.nextPollMillis != null) {
+            nextPollMillis = Math.min(report.nextPollMillis, POLL_MILLIS);
+        }
         replays.note(report.replay);
         try {
             for (BadRow row : report.badRows) {
@@ -194,11 +202,11 @@ public final class Pump implements Closeable {
 
     private void repeat(
             ProcessingTimeService time,
-            long millis,
+            LongSupplier millis,
             ProcessingTimeService.ProcessingTimeCallback action) {
         var unused =
                 time.registerTimer(
-                        time.getCurrentProcessingTime() + millis,
+                        time.getCurrentProcessingTime() + millis.getAsLong(),
                         now -> {
                             if (!closed) {
                                 action.onProcessingTime(now);

@@ -56,6 +56,7 @@ public final class ReportedTask implements FailedTask {
         task.keyOwner = null;
         task.problemDetail = null;
         task.wholeBodyBytes = null;
+        task.batchRows = 0;
         task.checked = false;
         return requireNonNull(toTask).apply(task);
     }

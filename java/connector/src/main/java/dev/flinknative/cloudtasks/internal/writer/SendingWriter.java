@@ -26,7 +26,7 @@ public final class SendingWriter<T> extends TaskWriter<T> {
 
     @Override
     public void flush(boolean endOfInput) throws IOException, InterruptedException {
-        pump.flush(maxWait == null || endOfInput || StopSignal.isStopping(time) ? null : maxWait);
+        flushTasks(maxWait == null || endOfInput || StopSignal.isStopping(time) ? null : maxWait);
     }
 
     /** Another operator of the chain may have run the poll's timer since the flush. */

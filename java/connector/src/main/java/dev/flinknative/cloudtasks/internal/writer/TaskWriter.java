@@ -8,8 +8,10 @@ import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.util.IOUtils;
+import org.jspecify.annotations.Nullable;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collection;
 
 /** What the writers of both guarantees share. */
@@ -74,6 +76,12 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
             replays.blameRow(e);
             throw e;
         }
+    }
+
+    /** Closes the open batches first, so that a checkpoint passes no row. */
+    protected void flushTasks(@Nullable Duration maxWait) throws IOException, InterruptedException {
+        writer.closeBatches();
+        pump.flush(maxWait);
     }
 
     @Override

@@ -1,0 +1,127 @@
+package dev.flinknative.cloudtasks.benchmark;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.flinknative.cloudtasks.BodyCompression;
+import dev.flinknative.cloudtasks.CloudTasksBatchOptions;
+import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
+import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
+import dev.flinknative.cloudtasks.HttpTarget;
+import dev.flinknative.cloudtasks.QueueDestination;
+
+import org.apache.flink.api.connector.sink2.Sink;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+
+/** The scenarios that put 256-byte rows in batches of 100. */
+final class Batches {
+    static final int ROWS = 100;
+
+    private static final int QUOTA = 500;
+    private static final String BATCHED = "batches";
+    private static final String MANY = "100,000 groups";
+    private static final String FEWER = "10,000 groups";
+
+    private Batches() {}
+
+    static List<Figure> measure(Rig rig) throws Exception {
+        List<Figure> figures = new ArrayList<>(costOfARow(rig));
+        Map<String, List<Double>> runs =
+                rig.effort.alternate(List.of(BATCHED), only -> rowsThroughQuota(rig));
+        figures.add(
+                Figure.of(
+                                "Rows in batches of 100, through a queue that admits 500 tasks/s",
+                                "rows/s",
+                                runs,
+                                Double::doubleValue)
+                        .atLeast(49_000));
+        return figures;
+    }
+
+    private static List<Figure> costOfARow(Rig rig) throws Exception {
+        Speed.warmUp(rig, List.of(Contender.THIS_SINK, Contender.TUNED_CLIENT));
+        Service.Endpoint tls = rig.service.tls;
+        Map<String, Sink<Long>> sinks = new LinkedHashMap<>();
+        sinks.put(BATCHED, batching(tls, oneUrl()).build());
+        sinks.put("without batches", Contender.THIS_SINK.sink(tls, Bodies.SMALL));
+        sinks.put("tuned client", Contender.TUNED_CLIENT.sink(tls, Bodies.SMALL));
+        sinks.put("gzip", batching(tls, oneUrl()).compression(BodyCompression.GZIP).build());
+        Figure all = Figure.of("", "µs", floods(rig, sinks), Flood::cpuMicrosPerRow);
+        return List.of(
+                all.only("Process CPU for each row in batches of 100, TLS and a token", 0, 1)
+                        .atMostTimes(0.25),
+                all.only("The same, against a task for each row from Google's client", 0, 2)
+                        .atMostTimes(0.1),
+                all.only("The same with gzip", 3));
+    }
+
+    /** Leaves out the first second's tasks, which the service admits at once. */
+    private static double rowsThroughQuota(Rig rig) throws Exception {
+        rig.service.reset(50, QUOTA);
+        Job job = rig.start(batching(rig.service.plaintext, oneUrl()).build());
+        job.emit((QUOTA + rig.effort.scaled(20 * QUOTA)) * (long) ROWS);
+        Service.Counts run = job.finish();
+        return run.tasksPerSecond() * (run.rows() - QUOTA * ROWS) / run.tasks();
+    }
+
+    static List<Figure> manyGroups(Rig rig) throws Exception {
+        Speed.warmUp(rig, List.of(Contender.THIS_SINK));
+        List<Figure> figures = new ArrayList<>();
+        for (int together : List.of(1, 20)) {
+            Map<String, Sink<Long>> sinks = new LinkedHashMap<>();
+            sinks.put(MANY, batching(rig.service.plaintext, groups(100_000, together)).build());
+            sinks.put(FEWER, batching(rig.service.plaintext, groups(10_000, together)).build());
+            Map<String, List<Flood>> runs = floods(rig, sinks);
+            String how = together == 1 ? "each row's at random" : "20 rows of one at a time";
+            figures.add(
+                    Figure.of(
+                                    "Process CPU for each row of 100,000 groups, " + how,
+                                    "µs",
+                                    runs,
+                                    Flood::cpuMicrosPerRow)
+                            .atMostTimes(1.2));
+            figures.add(
+                    Figure.of("Rows in each of those batches", "rows", runs, Flood::rowsPerTask));
+        }
+        return figures;
+    }
+
+    private static Map<String, List<Flood>> floods(Rig rig, Map<String, Sink<Long>> sinks)
+            throws Exception {
+        for (Sink<Long> sink : sinks.values()) {
+            Flood.measure(rig, sink, 0, 2000);
+        }
+        return rig.effort.alternate(
+                List.copyOf(sinks.keySet()),
+                name -> Flood.measure(rig, requireNonNull(sinks.get(name)), 0, 3000));
+    }
+
+    private static HttpTarget<Long> oneUrl() {
+        return CloudTasksSerializationSchema.httpTarget(Contender.URL).withBody(new JsonRows());
+    }
+
+    private static HttpTarget<Long> groups(int count, int together) {
+        return CloudTasksSerializationSchema.httpTarget(Contender.URL + "/{tenant}")
+                .withBody(new JsonRows())
+                .withUrlVariable(
+                        "tenant",
+                        number ->
+                                Integer.toString(
+                                        new SplittableRandom(number / together).nextInt(count)));
+    }
+
+    private static CloudTasksSinkBuilder<Long> batching(
+            Service.Endpoint endpoint, HttpTarget<Long> target) {
+        return Contender.builder(endpoint, target)
+                .queue(QueueDestination.of(Contender.PROJECT, Contender.LOCATION, Contender.QUEUE))
+                .batch(
+                        CloudTasksBatchOptions.builder()
+                                .maxRows(ROWS)
+                                .framing(CloudTasksBatchOptions.Framing.JSON_ARRAY)
+                                .build());
+    }
+}
