@@ -16,8 +16,8 @@ const EXTRA_CALLS_PER_SECOND: f64 = 5.0;
 const HEADROOM_OVER_QUOTA: f64 = 1.05;
 /// Slows a queue only when most calls fail, and lets a recovered one speed up within seconds.
 const HEADROOM: f64 = 2.0;
-/// So long without a call after a success means that the queue had no task.
-const PAUSE: Duration = Duration::from_millis(200);
+/// A call so long after its turn, and after a success, means that the queue had no task.
+const PAUSE: Duration = Duration::from_millis(100);
 /// Calls that a late timer missed are made up for, but no more than these.
 const CATCH_UP: Duration = Duration::from_millis(20);
 
@@ -37,8 +37,9 @@ pub struct Pace {
     /// The rate at the last call that had to wait for its turn.
     busy_rate: f64,
     /// Set by a success, and taken by the next call or failure.
-    quiet_since: Option<Instant>,
-    /// After a pause, the last second has too few successes to tell what the queue takes.
+    has_just_succeeded: bool,
+    /// When the queue has run out of tasks, as at the end of a flush, the last second has too few
+    /// successes to tell what it takes.
     resuming_until: Instant,
 }
 
@@ -52,7 +53,7 @@ impl Pace {
             slowed_until: now,
             over_quota_until: now,
             busy_rate: 0.0,
-            quiet_since: None,
+            has_just_succeeded: false,
             resuming_until: now,
         }
     }
@@ -62,7 +63,7 @@ impl Pace {
     }
 
     pub fn called(&mut self, now: Instant) {
-        if self.quiet_since.take().is_some_and(|since| now >= since + PAUSE) {
+        if std::mem::take(&mut self.has_just_succeeded) && now > self.next_call + PAUSE {
             self.resuming_until = now + SECOND;
         }
         if let Some(rate) = self.rate(now) {
@@ -76,12 +77,12 @@ impl Pace {
 
     pub fn succeeded(&mut self, now: Instant) {
         self.successes.add(now);
-        self.quiet_since = Some(now);
+        self.has_just_succeeded = true;
     }
 
     pub fn overloaded(&mut self, load: Load, now: Instant) {
         self.failures.add(now);
-        self.quiet_since = None;
+        self.has_just_succeeded = false;
         if now < self.slowed_until || self.failures.get(now) >= FAILURES_TO_SLOW {
             self.slowed_until = now + CALM;
         }

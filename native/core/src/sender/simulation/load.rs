@@ -52,6 +52,22 @@ fn a_queue_under_a_quota_is_called_at_its_former_rate_after_a_pause() {
 }
 
 #[test]
+fn the_tail_of_each_flush_costs_little_of_a_quota() {
+    let mut admits = quota(500.0);
+    let mut run = Run::new(&[], move |_, at| reply(admits(at), 50));
+    while run.seconds() < 120.0 {
+        let barrier = run.elapsed + SECOND;
+        while run.elapsed < barrier {
+            run.write("a", 0).unwrap();
+        }
+        run.flush().unwrap();
+    }
+    let tasks = run.created.len() as f64;
+    let (rate, calls_a_task) = ((tasks - 500.0) / run.seconds(), run.calls.len() as f64 / tasks);
+    assert!(rate > 497.5 && calls_a_task < 1.25, "{rate} a second, {calls_a_task} calls a task");
+}
+
+#[test]
 fn the_in_flight_limit_gauge_falls_under_a_quota_and_rises_when_it_is_lifted() {
     let mut admits = quota(200.0);
     let mut run = Run::new(&[], move |_, at| reply(at.as_secs() >= 10 || admits(at), 100));
