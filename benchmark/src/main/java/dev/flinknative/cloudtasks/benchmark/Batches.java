@@ -2,7 +2,6 @@ package dev.flinknative.cloudtasks.benchmark;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.flinknative.cloudtasks.BodyCompression;
 import dev.flinknative.cloudtasks.CloudTasksBatchOptions;
 import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
 import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
@@ -23,8 +22,7 @@ final class Batches {
 
     private static final int QUOTA = 500;
     private static final String BATCHED = "batches";
-    private static final String MANY = "100,000 groups";
-    private static final String FEWER = "10,000 groups";
+    private static final String UNBATCHED = "without batches";
 
     private Batches() {}
 
@@ -47,16 +45,14 @@ final class Batches {
         Service.Endpoint tls = rig.service.tls;
         Map<String, Sink<Long>> sinks = new LinkedHashMap<>();
         sinks.put(BATCHED, batching(tls, oneUrl()).build());
-        sinks.put("without batches", Contender.THIS_SINK.sink(tls, Bodies.SMALL));
+        sinks.put(UNBATCHED, Contender.THIS_SINK.sink(tls, Bodies.SMALL));
         sinks.put("tuned client", Contender.TUNED_CLIENT.sink(tls, Bodies.SMALL));
-        sinks.put("gzip", batching(tls, oneUrl()).compression(BodyCompression.GZIP).build());
         Figure all = Figure.of("", "µs", floods(rig, sinks), Flood::cpuMicrosPerRow);
         return List.of(
                 all.only("Process CPU for each row in batches of 100, TLS and a token", 0, 1)
                         .atMostTimes(0.25),
                 all.only("The same, against a task for each row from Google's client", 0, 2)
-                        .atMostTimes(0.1),
-                all.only("The same with gzip", 3));
+                        .atMostTimes(0.1));
     }
 
     /** Leaves out the first second's tasks, which the service admits at once. */
@@ -70,24 +66,27 @@ final class Batches {
 
     static List<Figure> manyGroups(Rig rig) throws Exception {
         Speed.warmUp(rig, List.of(Contender.THIS_SINK));
-        List<Figure> figures = new ArrayList<>();
-        for (int together : List.of(1, 20)) {
-            Map<String, Sink<Long>> sinks = new LinkedHashMap<>();
-            sinks.put(MANY, batching(rig.service.plaintext, groups(100_000, together)).build());
-            sinks.put(FEWER, batching(rig.service.plaintext, groups(10_000, together)).build());
-            Map<String, List<Flood>> runs = floods(rig, sinks);
-            String how = together == 1 ? "each row's at random" : "20 rows of one at a time";
-            figures.add(
-                    Figure.of(
-                                    "Process CPU for each row of 100,000 groups, " + how,
-                                    "µs",
-                                    runs,
-                                    Flood::cpuMicrosPerRow)
-                            .atMostTimes(1.2));
-            figures.add(
-                    Figure.of("Rows in each of those batches", "rows", runs, Flood::rowsPerTask));
-        }
+        List<Figure> figures = new ArrayList<>(manyGroups(rig, 1, "each row's at random"));
+        figures.addAll(manyGroups(rig, 20, "20 rows of one at a time"));
         return figures;
+    }
+
+    private static List<Figure> manyGroups(Rig rig, int together, String how) throws Exception {
+        Service.Endpoint plain = rig.service.plaintext;
+        Map<String, Sink<Long>> sinks = new LinkedHashMap<>();
+        sinks.put("100,000 groups", batching(plain, groups(100_000, together)).build());
+        sinks.put("10,000 groups", batching(plain, groups(10_000, together)).build());
+        sinks.put(UNBATCHED, toOneQueue(plain, groups(100_000, together)).build());
+        Map<String, List<Flood>> runs = floods(rig, sinks);
+        return List.of(
+                Figure.of(
+                                "Process CPU for each row of 100,000 groups, " + how,
+                                "µs",
+                                runs,
+                                Flood::cpuMicrosPerRow)
+                        .atMostTimes(1.2),
+                Figure.of("", "rows", runs, Flood::rowsPerTask)
+                        .only("Rows in each of those batches", 0, 1));
     }
 
     private static Map<String, List<Flood>> floods(Rig rig, Map<String, Sink<Long>> sinks)
@@ -116,12 +115,17 @@ final class Batches {
 
     private static CloudTasksSinkBuilder<Long> batching(
             Service.Endpoint endpoint, HttpTarget<Long> target) {
-        return Contender.builder(endpoint, target)
-                .queue(QueueDestination.of(Contender.PROJECT, Contender.LOCATION, Contender.QUEUE))
+        return toOneQueue(endpoint, target)
                 .batch(
                         CloudTasksBatchOptions.builder()
                                 .maxRows(ROWS)
                                 .framing(CloudTasksBatchOptions.Framing.JSON_ARRAY)
                                 .build());
+    }
+
+    private static CloudTasksSinkBuilder<Long> toOneQueue(
+            Service.Endpoint endpoint, HttpTarget<Long> target) {
+        return Contender.builder(endpoint, target)
+                .queue(QueueDestination.of(Contender.PROJECT, Contender.LOCATION, Contender.QUEUE));
     }
 }
