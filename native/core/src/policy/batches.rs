@@ -104,9 +104,9 @@ impl Batches {
                 self.start(group, record, row, now);
             }
         }
-        // One batch may always reach the size that the user has asked for.
-        while self.bytes > self.max_bytes && self.open.len() > 1 {
-            self.close_early();
+        while self.bytes > self.max_bytes {
+            self.closed_early += 1;
+            self.close_oldest();
         }
     }
 
@@ -117,23 +117,24 @@ impl Batches {
         if self.limits.max_rows == 1 {
             return self.closed.push(batch);
         }
-        while self.per_queue.get(&group.queue).is_some_and(|&open| open >= self.max_per_queue) {
-            self.close_early();
+        if self.per_queue.get(&group.queue).is_some_and(|&open| open >= self.max_per_queue) {
+            self.close_oldest_of(&group.queue);
         }
         *self.per_queue.entry(group.queue).or_default() += 1;
         self.bytes += memory(&group.request, &batch);
         self.open.insert(group.request, batch);
     }
 
-    /// Returns how long it is at least until the next is due.
-    pub fn close_due(&mut self, now: Instant) -> Duration {
+    /// Returns how long it is at least until the next is due, unless none ever is.
+    pub fn close_due(&mut self, now: Instant) -> Option<Duration> {
+        let max_wait = self.limits.max_wait?;
         while let Some((_, oldest)) = self.open.front() {
-            match (oldest.opened + self.limits.max_wait).saturating_duration_since(now) {
+            match (oldest.opened + max_wait).saturating_duration_since(now) {
                 Duration::ZERO => self.close_oldest(),
-                left => return left,
+                left => return Some(left),
             }
         }
-        self.limits.max_wait
+        Some(max_wait)
     }
 
     pub fn close_all(&mut self) {
@@ -142,9 +143,14 @@ impl Batches {
         }
     }
 
-    fn close_early(&mut self) {
-        self.closed_early += 1;
-        self.close_oldest();
+    /// Closes a tenth at once, since finding them may pass all the batches of other queues.
+    fn close_oldest_of(&mut self, queue: &Arc<Queue>) {
+        let own = self.open.iter().filter(|(_, batch)| batch.queue == *queue);
+        let oldest = own.take(self.max_per_queue.div_ceil(10)).map(|(request, _)| request.clone());
+        for request in Vec::from_iter(oldest) {
+            self.closed_early += 1;
+            self.close(&request);
+        }
     }
 
     fn close_oldest(&mut self) {

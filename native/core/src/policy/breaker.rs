@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use super::queue::Refusing;
 use super::{Cause, Pending};
-use crate::settings::Queue;
+use crate::settings::{Queue, Settings};
 
 #[derive(Default)]
 pub struct CircuitBreaker {
     limit: Option<usize>,
+    /// Where refused rows are lost, each row of a batch counts, so that no more are.
+    counts_rows: bool,
     tasks_created: u64,
     last_to_work: Option<Arc<Queue>>,
     last_to_work_is_denied: bool,
@@ -30,8 +32,13 @@ struct Streak {
 }
 
 impl CircuitBreaker {
-    pub fn new(limit: Option<usize>) -> Self {
-        Self { limit, ..Self::default() }
+    pub fn new(settings: &Settings) -> Self {
+        let limit = settings.recovery.max_consecutive_refusals;
+        Self { limit, counts_rows: !settings.keeps_bad_rows, ..Self::default() }
+    }
+
+    fn weight(&self, pending: &Pending) -> usize {
+        if self.counts_rows { pending.task.batch_rows.max(1) as usize } else { 1 }
     }
 
     pub fn tasks_created(&self) -> u64 {
@@ -58,8 +65,8 @@ impl CircuitBreaker {
         }
     }
 
-    pub(super) fn count_unknown(&mut self) {
-        self.unknown_refusals += 1;
+    pub(super) fn count_unknown(&mut self, pending: &Pending) {
+        self.unknown_refusals += self.weight(pending);
     }
 
     /// Counts a refusal by the task's queue unless another has worked since this one began to
@@ -78,6 +85,7 @@ impl CircuitBreaker {
         if self.tasks_created > refusing.tasks_created_before && !may_be_revoked {
             return false;
         }
+        let weight = self.weight(pending);
         let streak = self.by_cause.entry(refusing.cause).or_insert_with(|| Streak {
             first_queue: queue.clone(),
             is_widespread: is_denied && worked_last && !self.several_worked,
@@ -85,8 +93,8 @@ impl CircuitBreaker {
             rows: 0,
         });
         streak.is_widespread |= streak.first_queue != *queue;
-        streak.refusals += 1;
-        streak.rows += usize::from(pending.attempts.refusals == 0);
+        streak.refusals += weight;
+        streak.rows += if pending.attempts.refusals == 0 { weight } else { 0 };
         true
     }
 }

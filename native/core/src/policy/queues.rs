@@ -49,7 +49,7 @@ impl Queues {
         Self {
             rate_limit: settings.rate_limit,
             limits: Limits::new(settings),
-            breaker: CircuitBreaker::new(settings.recovery.max_consecutive_refusals),
+            breaker: CircuitBreaker::new(settings),
             working: Working::default(),
             records: HashMap::new(),
             ready: VecDeque::new(),
@@ -144,7 +144,7 @@ impl Queues {
         }
         let refusing = self.records.get(queue).and_then(|record| record.refusing.as_ref());
         match (answer, refusing) {
-            (Answer::Refused(Scope::Row, Cause::Unknown), _) => self.breaker.count_unknown(),
+            (Answer::Refused(Scope::Row, Cause::Unknown), _) => self.breaker.count_unknown(pending),
             (Answer::Refused(Scope::Queue, _), Some(refusing)) => {
                 self.breaker.count_queue(pending, refusing);
             }

@@ -183,8 +183,13 @@ impl Checker {
 
     /// A bad row's body too, so that its dead letter can be corrected and sent.
     fn compress(&self, row: &mut TaskRecord, body: Option<&dyn Body>) -> Option<Vec<u8>> {
-        let compressed =
-            self.settings.gzip.then(|| compression::gzip(row, body, &self.settings.names))?;
+        let Settings { gzip, batching, names, .. } = &*self.settings;
+        if !gzip && batching.is_none() {
+            return None;
+        }
+        let body = body.filter(|body| *gzip && body.size() > 0);
+        let compressed = compression::refuse_content_encoding(row, names)
+            .and_then(|()| body.map(|body| compression::gzip(row, body)).transpose());
         compressed.map_err(|fault| self.mark(row, fault)).ok()?
     }
 

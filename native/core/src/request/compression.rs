@@ -16,18 +16,18 @@ pub fn has_content_encoding(record: &TaskRecord) -> bool {
     record.headers.iter().any(|header| header.name().trim().eq_ignore_ascii_case(CONTENT_ENCODING))
 }
 
-/// Returns the compressed body unless it is empty, and gives the row the header that says so.
-pub fn gzip(
-    row: &mut TaskRecord,
-    body: Option<&dyn Body>,
-    names: &Names,
-) -> Result<Option<Vec<u8>>, Fault> {
-    if has_content_encoding(row) {
-        let option = names.option("body.compression");
-        let rule = format!("it has a {CONTENT_ENCODING}, which {option} sets; leave it out");
-        return Err(Fault::new(Field::Headers, rule));
+/// For a sink that frames or compresses bodies.
+pub fn refuse_content_encoding(row: &TaskRecord, names: &Names) -> Result<(), Fault> {
+    if !has_content_encoding(row) {
+        return Ok(());
     }
-    let Some(body) = body.filter(|body| body.size() > 0) else { return Ok(None) };
+    let option = names.option("body.compression");
+    let rule = format!("it has a {CONTENT_ENCODING}, which only {option} sets; leave it out");
+    Err(Fault::new(Field::Headers, rule))
+}
+
+/// Returns the compressed body, and gives the row the header that says so.
+pub fn gzip(row: &mut TaskRecord, body: &dyn Body) -> Result<Vec<u8>, Fault> {
     if body.size() > LARGEST_PLAIN_BODY {
         let rule = format!(
             "it takes {} bytes before compression, and the limit is {LARGEST_PLAIN_BODY}; send a reference to the \
@@ -39,5 +39,5 @@ pub fn gzip(
     row.headers.push(Pair::new(CONTENT_ENCODING, "gzip"));
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(&body.start(usize::MAX)).expect("a Vec grows");
-    Ok(Some(encoder.finish().expect("a Vec grows")))
+    Ok(encoder.finish().expect("a Vec grows"))
 }

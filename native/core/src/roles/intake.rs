@@ -84,7 +84,7 @@ impl Intake {
         let (Some(batcher), now) = (&mut self.batcher, Instant::now()) else { return };
         batcher.batches.max_bytes = max_bytes;
         let next = batcher.batches.close_due(now);
-        report.next_poll_millis = Some(next.as_micros().div_ceil(1000) as i64);
+        report.next_poll_millis = next.map(|next| next.as_micros().div_ceil(1000) as i64);
         batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
         batcher.report(now, report);
     }

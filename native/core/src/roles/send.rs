@@ -10,6 +10,7 @@ use crate::Error;
 use crate::policy::{Pending, Replay, Share, WRITERS};
 use crate::request::{Body, Task};
 use crate::sender::{Goal, Sender, Status};
+use crate::settings::Settings;
 use crate::wire::envelope::Packer;
 use crate::wire::{Measure, Report};
 
@@ -103,7 +104,12 @@ impl Writer for SendRole {
         let mut report = Report::default();
         if let Some(open) = self.intake.open_batches() {
             let share = self.batches_share.as_mut().map(|share| share.holding(open.bytes));
-            self.intake.close_due_batches(share.unwrap_or(usize::MAX), now_millis, &mut report);
+            // The user's limits on what a checkpoint carries hold for batches too.
+            let Settings { flush_max_wait, max_bytes, max_carried_bytes, .. } =
+                &*self.sink.settings;
+            let carried = flush_max_wait.map(|_| max_bytes.most + max_carried_bytes.most);
+            let limit = share.into_iter().chain(carried).min().unwrap_or(usize::MAX);
+            self.intake.close_due_batches(limit, now_millis, &mut report);
             self.send(now_millis);
         }
         self.intake.report(&mut report);

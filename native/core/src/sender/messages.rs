@@ -27,9 +27,14 @@ impl Stop {
             }
             Why::Refused(cause) => advice.on(cause),
             Why::CircuitBreaker(cause) => format!(
-                "Such refusals came {} times with no task created, so they may be about every row: the circuit breaker \
+                "Such refusals came {} times{} with no task created, so they may be about every row: the circuit breaker \
                  fails the job under every failure policy. {} If they are the rows' own, raise {}, or set it to 0.",
                 settings.recovery.max_consecutive_refusals.unwrap_or_default(),
+                if task.batch_rows > 1 && !settings.keeps_bad_rows {
+                    ", counting each row of a batch,"
+                } else {
+                    ""
+                },
                 advice.on(cause),
                 name("sink.recovery.max-consecutive-refusals"),
             ),

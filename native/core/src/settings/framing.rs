@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use super::options::Options;
 use crate::Error;
 use crate::text::quoted;
-use crate::wire::BodyKind;
+use crate::wire::{BodyKind, Description};
 
 const ROWS: &str = "{rows}";
 
@@ -17,14 +17,15 @@ pub struct Framing {
 }
 
 impl Framing {
-    pub(super) fn parse(options: &Options, body: BodyKind) -> Result<Self, Error> {
-        let is_json_array = is_json_array(options, body)?;
+    pub(super) fn parse(options: &Options, description: &Description) -> Result<Self, Error> {
+        let is_json_array = is_json_array(options, description.body_kind())?;
         let wrapper: &str = options.get("sink.batch.wrapper");
-        let (before, after) = split_wrapper(wrapper, is_json_array).map_err(|rule| {
-            let option = options.names.option("sink.batch.wrapper");
-            // A wrapper may hold a partner's key.
-            Error::Settings(format!("Invalid value for {option}: {rule}."))
-        })?;
+        let (before, after) =
+            split_wrapper(wrapper, is_json_array, &description.columns).map_err(|rule| {
+                let option = options.names.option("sink.batch.wrapper");
+                // A wrapper may hold a partner's key.
+                Error::Settings(format!("Invalid value for {option}: {rule}."))
+            })?;
         Ok(Self { is_json_array, before: before.into(), after: after.into() })
     }
 
@@ -92,28 +93,49 @@ fn is_json_array(options: &Options, body: BodyKind) -> Result<bool, Error> {
 }
 
 /// A row must not be able to change what the wrapper says.
-fn split_wrapper(wrapper: &str, is_json_array: bool) -> Result<(&str, &str), String> {
+fn split_wrapper<'a>(
+    wrapper: &'a str,
+    is_json_array: bool,
+    columns: &[String],
+) -> Result<(&'a str, &'a str), String> {
     let (before, after) = (wrapper.split_once(ROWS))
         .filter(|(_, after)| !after.contains(ROWS))
         .ok_or(r#"write {rows} in it once, as in {"events":{rows}}"#)?;
-    if !is_json_array {
-        let rule = "the first row must start a line; put a line break before {rows}, which \\n is not in SQL";
-        return (before.is_empty() || before.ends_with('\n'))
-            .then_some((before, after))
-            .ok_or(rule.into());
+    let placeholders = columns.iter().map(|column| format!("{{{column}}}"));
+    if let Some(unfilled) =
+        placeholders.filter(|each| each != ROWS).find(|each| wrapper.contains(each))
+    {
+        return Err(format!(
+            "{unfilled} would be sent as it is, since only a URL has placeholders; put it there or in each row"
+        ));
     }
-    if before.ends_with('[') && after.starts_with(']') {
-        return Err(
-            "{rows} is an array already; remove the brackets round it, or write [ {rows} ] for an \
-                    array in an array"
-                .into(),
-        );
+    match is_json_array {
+        true => check_round_array(before, after)?,
+        false => check_round_lines(before, after)?,
+    }
+    Ok((before, after))
+}
+
+fn check_round_array(before: &str, after: &str) -> Result<(), String> {
+    if before.trim_end().ends_with('[') && after.trim_start().starts_with(']') {
+        return Err("{rows} is an array already; remove the brackets round it".into());
     }
     // Inside a string, the quotes of this stand-in end it. It is as long as what it stands for.
     check_json(format!(r#"{before}[" a"]{after}"#).as_bytes()).map_err(|why| {
         format!(r#"it must be JSON with {{rows}} as a value, as in {{"events":{{rows}}}} ({why})"#)
-    })?;
-    Ok((before, after))
+    })
+}
+
+fn check_round_lines(before: &str, after: &str) -> Result<(), &'static str> {
+    if !before.is_empty() && !before.ends_with('\n') {
+        return Err(
+            "the first row must start a line; put a line break before {rows}, which \\n is not in SQL",
+        );
+    }
+    if after.starts_with("\\n") || (!after.is_empty() && after.trim().is_empty()) {
+        return Err("each row ends its line already; remove the line break or space after {rows}");
+    }
+    Ok(())
 }
 
 /// The parser does not look at the encoding of a string that it skips.

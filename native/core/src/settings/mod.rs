@@ -101,7 +101,7 @@ impl Settings {
             secret_headers: SecretHeader::parse_all(options)?,
             signature: Signature::parse(options)?,
             gzip: options.get::<&str>("body.compression") == "gzip",
-            batching: Batching::parse(options, description.body_kind())?,
+            batching: Batching::parse(options, description)?,
             service: Service::parse(options)?,
             max_tasks: options.get("sink.in-flight.max-tasks"),
             max_bytes: ByteLimit::parse(options, "sink.in-flight.max-bytes"),

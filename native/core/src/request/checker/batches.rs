@@ -25,7 +25,7 @@ pub struct Group {
 impl Checker {
     /// None if the row is bad whatever its body, or if its method carries none.
     pub fn group(&mut self, row: &TaskRecord, now_millis: i64) -> Option<Group> {
-        if row.problem.is_some() || (self.settings.gzip && compression::has_content_encoding(row)) {
+        if row.problem.is_some() || compression::has_content_encoding(row) {
             return None;
         }
         let (queue, fixed) = (self.queue(row).ok()?, self.fixed.clone());
@@ -61,7 +61,7 @@ impl Checker {
         self.mark(row, Fault::new(Field::Body, rule));
     }
 
-    /// The dead letter has the body as the row gave it.
+    /// The dead letter has the body as the row gave it. That is no request, so it is not signed.
     pub fn refuse_unframable(
         &mut self,
         row: &TaskRecord,
@@ -71,6 +71,7 @@ impl Checker {
     ) -> Box<BadRow> {
         self.count_record();
         let (_, reason) = Fault::new(Field::Body, rule).problem(&self.settings.names);
-        self.bad_row(self.marked_and_signed(row, body, (UNFRAMABLE.into(), reason)), now_millis)
+        let reason = row.problem.iter().fold(reason, |reason, other| format!("{reason}. {other}"));
+        self.bad_row(self.marked(row, &self.fixed, body, (UNFRAMABLE.into(), reason)), now_millis)
     }
 }

@@ -32,5 +32,5 @@ fn an_empty_body_stays_empty_and_a_rows_own_encoding_is_refused() {
     let sent = check_with(&[GZIP], TaskRecord { body: Some(vec![]), ..record(HOOK) }).unwrap();
     assert_eq!((sent.record.body, sent.record.headers), (None, vec![]));
     let own = TaskRecord { body: Some(vec![1]), ..with_headers(&[("content-encoding", "br")]) };
-    assert_refused(check_with(&[GZIP], own), "which 'body.compression' sets");
+    assert_refused(check_with(&[GZIP], own), "which only 'body.compression' sets");
 }

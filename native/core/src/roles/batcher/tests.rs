@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::api::{self, task::MessageType};
-use crate::fixtures::{NOW_MILLIS, checker_of, description, pairs};
-use crate::wire::{BodyKind, Description};
+use crate::fixtures::{EXACTLY_ONCE, NOW_MILLIS, checker_of, description, pairs};
+use crate::wire::{BodyKind, Description, Job};
 
 mod model;
 mod planning;
-mod staged;
+mod writers;
 
 const HOOK: (&str, &str) = ("http.url", "https://api.example.com/hook");
 const HUNDRED: (&str, &str) = ("sink.batch.max-rows", "100");
@@ -58,7 +58,7 @@ impl Rig {
         self.now += time;
         let next = self.batcher.batches.close_due(self.now);
         self.finish();
-        next
+        next.unwrap()
     }
 
     fn barrier(&mut self) {
@@ -348,19 +348,73 @@ fn many_groups_close_the_oldest_batches_early_and_stay_within_the_share() {
 }
 
 #[test]
-fn no_more_batches_are_open_than_a_barrier_can_send_at_the_rate_limit() {
+fn no_more_of_a_queues_batches_are_open_than_a_barrier_can_send_and_others_stay_open() {
     let open = |options: &[_]| {
         let limited = [HUNDRED, ("sink.rate-limit.tasks-per-second", "2")];
-        let job = crate::wire::Job {
-            interval_millis: Some(1000),
-            timeout_millis: 40_000,
-            ..Default::default()
-        };
+        let job = Job { interval_millis: Some(1000), timeout_millis: 40_000, ..Default::default() };
         let mut rig =
             Rig::of(&Description { job: Some(job), ..json_table(&[&limited, options].concat()) });
-        (0..50).for_each(|tenant| rig.write(to_tenant(tenant), Some("1".into())));
-        rig.batcher.batches.amount().tasks
+        for tenant in 0..50 {
+            rig.write(
+                TaskRecord { queue: Some("quiet".into()), ..Default::default() },
+                Some("1".into()),
+            );
+            rig.write(to_tenant(tenant), Some("1".into()));
+        }
+        assert!(rig.take().0.iter().all(|task| task.queue.id() == "emails"));
+        rig.batcher.batches.amount().tasks - 1
     };
     assert_eq!(open(&[]), 20);
     assert_eq!(open(&[("sink.flush.max-wait", "0")]), 50);
+}
+
+#[test]
+fn a_batch_that_is_full_to_the_byte_fits_with_its_name_and_signature() {
+    let signed = [("http.signature.header", "X-Sig"), ("http.signature.key", "env:KEY")];
+    let record = TaskRecord { signing_key: Some("key".into()), ..Default::default() };
+    let mut rig = Rig::new(&[&[HUNDRED, EXACTLY_ONCE], &signed[..]].concat());
+    let room = rig.checker.group(&record, NOW_MILLIS).unwrap().room;
+    for bytes in [room - "[,1]".len(), 1, 1] {
+        rig.write(record.clone(), Some(vec![b'1'; bytes]));
+    }
+    let (tasks, _) = rig.take();
+    assert_eq!((tasks[0].batch_rows, http(&tasks[0]).body.len()), (2, room));
+    assert!(tasks[0].named && room > 1_047_000);
+}
+
+#[test]
+fn a_row_with_an_encoding_of_its_own_is_bad() {
+    let mut rig = Rig::new(&[HUNDRED]);
+    let headers = pairs(&[("Content-Encoding", "gzip")]);
+    rig.write(TaskRecord { headers, ..Default::default() }, Some("1".into()));
+    assert_eq!(rig.take().1[0].code, "bad-headers");
+}
+
+#[test]
+fn an_unframable_rows_letter_is_not_signed_and_keeps_its_other_problem() {
+    let mut rig =
+        Rig::new(&[HUNDRED, ("http.signature.header", "X-Sig"), ("http.signature.key", "env:KEY")]);
+    rig.write(
+        TaskRecord { problem: Some("It threw".into()), ..Default::default() },
+        Some("1],[".into()),
+    );
+    let bad = rig.take().1.remove(0);
+    assert!(bad.code == "bad-body" && bad.reason.contains("It threw"), "{}", bad.reason);
+    assert_eq!(letter(&bad).0["request"]["task"]["httpRequest"]["headers"], Value::Null);
+}
+
+#[test]
+fn app_engine_tasks_are_batched_by_their_routing() {
+    let options =
+        [HUNDRED, LINES, ("target.type", "app-engine"), ("app-engine.relative-uri", "/in")];
+    let mut rig = Rig::of(&description(&options));
+    for service in ["a", "b", "a"] {
+        rig.write(
+            TaskRecord { service: Some(service.into()), ..Default::default() },
+            Some(service.into()),
+        );
+    }
+    rig.barrier();
+    let bodies = Vec::from_iter(rig.take().0.iter().map(|task| task.failed().record.body.unwrap()));
+    assert_eq!(bodies, [&b"a\na\n"[..], b"b\n"]);
 }

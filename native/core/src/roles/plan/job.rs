@@ -6,15 +6,18 @@ use crate::wire::{Field, Job};
 
 pub fn check(job: &Job, settings: &Settings) -> Result<(), String> {
     if settings.staged.is_some()
-        && let Some(lack) = lack_for_exactly_once(job)
+        && let Some(lack) = lack_for_exactly_once(job, settings)
     {
         return Err(format!("An exactly-once Cloud Tasks sink {lack}"));
     }
     check_state_outlives_job(job, settings)
 }
 
-fn lack_for_exactly_once(job: &Job) -> Option<&'static str> {
-    Some(if job.batch {
+fn lack_for_exactly_once(job: &Job, settings: &Settings) -> Option<&'static str> {
+    Some(if job.batch && settings.batching.is_some() {
+        "cannot run in batch mode, where a writer that runs again would give its tasks new names. Set \
+         'execution.runtime-mode' to STREAMING, which also reads a bounded input to its end."
+    } else if job.batch {
         "cannot run in batch mode, where a writer that runs again would give its tasks new names. Use at-least-once \
          with task ids ('task-id' metadata or taskIdExtractor), or set 'execution.runtime-mode' to STREAMING."
     } else if job.interval_millis.is_none() {

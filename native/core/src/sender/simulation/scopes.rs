@@ -258,3 +258,19 @@ fn a_failed_precondition_is_called_a_missing_queue_only_if_it_says_so() {
         assert_eq!(reason.contains("Create the queue"), is_missing, "{reason}");
     }
 }
+
+#[test]
+fn the_circuit_breaker_counts_a_batchs_rows_unless_they_are_kept() {
+    for (keeps_bad_rows, refused_before_it_opens) in [(false, 2), (true, 99)] {
+        let settings = Settings { keeps_bad_rows, ..crate::fixtures::settings(&[]) };
+        let refuse = |_: &Task, _| Reply::refusal(1, Code::InvalidArgument, "Something new");
+        let mut run = Run::of(settings, Box::new(refuse));
+        let failure = (0..200).try_for_each(|_| {
+            let batch = Task { batch_rows: 40, ..run.task(FIXED, 0) };
+            run.submit(Pending::new(batch, None))?;
+            run.flush()
+        });
+        assert!(failure.unwrap_err().contains("the circuit breaker"));
+        assert_eq!(run.bad_rows.len(), refused_before_it_opens);
+    }
+}

@@ -1,4 +1,5 @@
-//! Any rows, limits and barriers give each row exactly once, within the limits.
+//! Any rows, limits and barriers give each row exactly once, within the limits, and no batch
+//! closes without a cause.
 
 use std::collections::BTreeMap;
 
@@ -92,10 +93,10 @@ proptest! {
 
     #[test]
     fn each_row_is_sent_once_in_order_and_within_the_limits(limits in limits(), steps in steps()) {
-        let mut rig = limits.rig();
+        let (mut rig, wait) = (limits.rig(), Duration::from_millis(limits.wait_millis));
         let mut waiting = BTreeMap::<String, VecDeque<(Value, Instant)>>::new();
         for (number, step) in steps.into_iter().chain([Step::Barrier]).enumerate() {
-            let mut code = None;
+            let (mut code, mut unexplained) = (None, 0);
             match step.clone() {
                 Step::Row { tenant, text } => {
                     let row = json!([number, text]);
@@ -125,10 +126,15 @@ proptest! {
                 prop_assert!((1..=limits.rows).contains(&rows.len()) && body.len() <= limits.bytes);
                 prop_assert_eq!(rows.len(), task.batch_rows as usize);
                 prop_assert_eq!(headers.contains_key("Content-Encoding"), limits.gzip);
-                let due = waiting.get_mut(&headers["X-Tenant"]).unwrap().drain(..rows.len());
+                let own = waiting.get_mut(&headers["X-Tenant"]).unwrap();
+                let next_bytes = own.get(rows.len()).map_or(0, |(row, _)| row.to_string().len() + 1);
+                let is_full = rows.len() == limits.rows || body.len() + next_bytes > limits.bytes;
+                let is_due = rig.now - own[0].1 >= wait || matches!(step, Step::Barrier);
+                unexplained += u64::from(!is_full && !is_due);
+                let due = own.drain(..rows.len());
                 prop_assert_eq!(rows, Vec::from_iter(due.map(|(row, _)| row)));
             }
-            let wait = Duration::from_millis(limits.wait_millis);
+            prop_assert!(unexplained <= take(&mut rig.batcher.batches.closed_early));
             prop_assert!(waiting.values().flatten().all(|(_, since)| rig.now - *since < wait));
             prop_assert!(waiting.values().all(|rows| rows.len() < limits.rows));
             if let Step::Barrier = step {

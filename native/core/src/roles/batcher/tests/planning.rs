@@ -44,7 +44,15 @@ fn a_wrapper_that_rows_could_change_or_that_is_a_slip_is_refused() {
         ("json-array", "{\"events\":{ROWS}}", "write {rows} in it once"),
         ("json-array", "[{rows},{rows}]", "write {rows} in it once"),
         ("json-array", "{\"events\":[{rows}]}", "an array already"),
-        ("json-array", "{\"params\":[ {rows} ]}", "planned"),
+        ("json-array", "{\"events\": [\n  {rows}\n]}", "an array already"),
+        ("json-array", "{\"params\":[1, {rows}]}", "planned"),
+        (
+            "json-array",
+            "{\"of\":\"{tenant}\",\"events\":{rows}}",
+            "{tenant} would be sent as it is",
+        ),
+        ("lines", "{rows}\\n", "ends its line already"),
+        ("lines", "{rows} ", "ends its line already"),
         ("json-array", "{\"key\":\"hunter2\",\"events\":\"{rows}\"}", "it must be JSON"),
         ("json-array", "{events:{rows}}", "it must be JSON"),
         ("json-array", "events={rows}", "it must be JSON"),
@@ -56,6 +64,7 @@ fn a_wrapper_that_rows_could_change_or_that_is_a_slip_is_refused() {
             ("sink.batch.framing", framing),
             ("sink.batch.wrapper", wrapper),
         ]);
+        let table = Description { columns: vec!["tenant".into(), "rows".into()], ..table };
         assert!(!outcome(table.clone()).contains("hunter2"));
         assert_says(table, words);
     }
@@ -77,4 +86,11 @@ fn options_that_cannot_work_are_refused() {
     ] {
         assert_says(json_table(options), words);
     }
+}
+
+#[test]
+fn batch_mode_is_not_pointed_back_to_task_ids() {
+    let job = Some(Job { batch: true, ..Default::default() });
+    let refusal = outcome(Description { job, ..json_table(&[HUNDRED, EXACTLY_ONCE]) });
+    assert!(refusal.contains("STREAMING") && !refusal.contains("task id"), "{refusal}");
 }

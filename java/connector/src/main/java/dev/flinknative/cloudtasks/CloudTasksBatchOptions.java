@@ -47,7 +47,10 @@ public final class CloudTasksBatchOptions implements Serializable {
             return set("sink.batch.max-bytes", bytes);
         }
 
-        /** Sets how long a batch's first element may wait for others; 1 second by default. */
+        /**
+         * Sets how long a batch's first element may wait for others; 1 second by default. Under
+         * exactly-once it waits for the checkpoint.
+         */
         public Builder maxWait(Duration wait) {
             return set("sink.batch.max-wait", wait);
         }

@@ -16,7 +16,10 @@ public interface FailedTask {
     /** The task id before hashing, if the row has one. */
     @Nullable String getTaskId();
 
-    /** As much of the task as could be read from the row. A body is cut at 2 MiB. */
+    /**
+     * As much of the task as could be read from the row. Its body is framed and compressed as it
+     * would be sent, and cut at 2 MiB.
+     */
     Task getTask();
 
     /** One line in the dead-letter format. It holds the body, the headers and the whole URL. */

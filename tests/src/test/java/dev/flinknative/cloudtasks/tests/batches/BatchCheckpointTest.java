@@ -2,22 +2,29 @@ package dev.flinknative.cloudtasks.tests.batches;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.flinknative.cloudtasks.CloudTasksBatchOptions;
 import dev.flinknative.cloudtasks.CloudTasksBatchOptions.Framing;
 import dev.flinknative.cloudtasks.CloudTasksDeliveryGuarantee;
+import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
 import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
 import dev.flinknative.cloudtasks.CloudTasksWriterOptions;
 import dev.flinknative.cloudtasks.DeadLetterQueue;
 import dev.flinknative.cloudtasks.FailureHandler;
+import dev.flinknative.cloudtasks.Task;
 import dev.flinknative.cloudtasks.testing.Fault;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.support.DeadLetters;
 import dev.flinknative.cloudtasks.tests.support.Job;
 import dev.flinknative.cloudtasks.tests.support.LocalFlink;
 import dev.flinknative.cloudtasks.tests.support.StringJobs;
+import dev.flinknative.cloudtasks.tests.support.Strings;
+import dev.flinknative.cloudtasks.tests.support.Wait;
 
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.metrics.Histogram;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.junit.jupiter.api.Test;
@@ -28,6 +35,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 
 class BatchCheckpointTest extends StringJobs {
     private static final Duration NEVER = Duration.ofDays(1);
@@ -56,6 +64,26 @@ class BatchCheckpointTest extends StringJobs {
         assertThat(rows.getStatistics().getMax()).isEqualTo(3);
         // A committer counts them too.
         job.awaitMetric("rowsSend", 5L * job.metrics("rowsSend").size());
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aStopWithSavepointSendsTheOpenBatchOfAUsersOwnSchema(CloudTasksDeliveryGuarantee guarantee)
+            throws Exception {
+        CloudTasksSerializationSchema<String> own =
+                row -> Task.httpBuilder().url(Strings.URL).body(row.getBytes(UTF_8)).build();
+        Job job = startFrom(null, inThrees(NEVER).serializer(own).deliveryGuarantee(guarantee));
+        feed.send("a", "b").awaitEmitted();
+
+        FLINK.cluster()
+                .stopWithSavepoint(
+                        job.awaitRunning().id(),
+                        folder.toUri().toString(),
+                        false,
+                        SavepointFormatType.CANONICAL)
+                .get(Wait.PATIENCE.toSeconds(), TimeUnit.SECONDS);
+
+        assertThat(bodies()).containsExactly("a\nb\n");
     }
 
     @Test
