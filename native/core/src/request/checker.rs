@@ -169,7 +169,7 @@ impl Checker {
         }
     }
 
-    fn count_record(&mut self) {
+    pub fn count_record(&mut self) {
         self.records += 1;
         self.record_number = Some(self.records);
     }

@@ -51,7 +51,7 @@ impl Batcher {
         let framing = &self.limits.framing;
         let bytes = body
             .map(|body| body.start(size))
-            .ok_or("it is NULL, so it cannot be a row of a batch".into());
+            .ok_or_else(|| "it is NULL, so it cannot be a row of a batch".into());
         let bytes = match bytes.and_then(|bytes| framing.check(&bytes).map(|()| bytes)) {
             Ok(bytes) => bytes,
             Err(rule) => {
@@ -62,7 +62,7 @@ impl Batcher {
         if let Some(limit) = self.limits.max_bytes.filter(|&limit| alone > limit) {
             checker.mark_too_large(&mut record, alone, limit);
         } else if let Some(group) = group.filter(|group| alone <= group.room) {
-            checker.count_batched_row();
+            checker.count_record();
             let max_body_bytes = self.max_body_bytes(&group);
             self.batches.add(group, max_body_bytes, encoded, &bytes, now.instant);
             return None;

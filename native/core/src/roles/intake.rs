@@ -1,5 +1,5 @@
 //! The first half of either writer: records in, tasks out, and bad rows kept for the next poll.
-//! After each call that gives it records or closes batches, the writer takes the tasks.
+//! After each row, and after it has closed batches, the writer takes their tasks.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -21,7 +21,7 @@ pub struct Intake {
     settings: Arc<Settings>,
     checker: Checker,
     batcher: Option<Batcher>,
-    outcomes: Outcomes,
+    closed_batches: Outcomes,
     unreadable: UnreadableRows,
     late_barrier: Option<LateBarrier>,
     bad_rows: Vec<BadRow>,
@@ -34,7 +34,7 @@ impl Intake {
             settings: sink.settings.clone(),
             checker: sink.checker(),
             batcher: Batcher::new(&sink.settings, Instant::now()),
-            outcomes: Outcomes::new(),
+            closed_batches: Outcomes::new(),
             unreadable: UnreadableRows::default(),
             late_barrier: LateBarrier::new(&sink.settings, Instant::now()),
             bad_rows: Vec::new(),
@@ -42,36 +42,32 @@ impl Intake {
         }
     }
 
+    /// Returns the row's own task, unless it is bad or has joined a batch.
     pub fn row(
         &mut self,
         encoded: &[u8],
         body: Option<&dyn Body>,
         now_millis: i64,
-    ) -> Result<(), Error> {
+    ) -> Result<Option<Task>, Error> {
         let mut record = decode(encoded)?;
         self.unreadable.count(&mut record);
         check_count(&record, &self.settings)?;
-        match &mut self.batcher {
-            Some(batcher) => {
-                let now = Now { instant: Instant::now(), epoch_millis: now_millis };
-                self.outcomes.extend(batcher.add(
-                    &mut self.checker,
-                    Row { encoded, record, body },
-                    now,
-                ));
-                batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
-            }
-            None => self.outcomes.push_back(self.checker.check(record, body, now_millis)),
-        }
-        Ok(())
+        let Some(batcher) = &mut self.batcher else {
+            let checked = self.checker.check(record, body, now_millis);
+            return Ok(self.sort(checked));
+        };
+        let now = Now { instant: Instant::now(), epoch_millis: now_millis };
+        let alone = batcher.add(&mut self.checker, Row { encoded, record, body }, now);
+        batcher.finish(&mut self.checker, now_millis, &mut self.closed_batches);
+        Ok(alone.and_then(|checked| self.sort(checked)))
     }
 
-    pub fn held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<(), Error> {
+    pub fn held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Option<Task>, Error> {
         // From `Bytes`, prost copies a body once; from a slice, twice.
         let held = decode(Bytes::from(record))?;
         check_count(&held, &self.settings)?;
-        self.outcomes.push_back(self.checker.release(held, now_millis));
-        Ok(())
+        let checked = self.checker.release(held, now_millis);
+        Ok(self.sort(checked))
     }
 
     /// None for a sink without batches.
@@ -85,24 +81,28 @@ impl Intake {
         batcher.batches.max_bytes = max_bytes;
         let next = batcher.batches.close_due(now);
         report.next_poll_millis = next.map(|next| next.as_micros().div_ceil(1000) as i64);
-        batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
+        batcher.finish(&mut self.checker, now_millis, &mut self.closed_batches);
         batcher.report(now, report);
     }
 
     pub fn close_batches(&mut self, now_millis: i64) {
         if let Some(batcher) = &mut self.batcher {
             batcher.batches.close_all();
-            batcher.finish(&mut self.checker, now_millis, &mut self.outcomes);
+            batcher.finish(&mut self.checker, now_millis, &mut self.closed_batches);
         }
     }
 
-    pub fn next_task(&mut self) -> Option<Task> {
-        let task = loop {
-            match self.outcomes.pop_front()? {
-                Ok(task) => break task,
-                Err(row) => self.bad_rows.push(*row),
+    pub fn next_batch(&mut self) -> Option<Task> {
+        loop {
+            let checked = self.closed_batches.pop_front()?;
+            if let Some(task) = self.sort(checked) {
+                return Some(task);
             }
-        };
+        }
+    }
+
+    fn sort(&mut self, checked: Result<Task, Box<BadRow>>) -> Option<Task> {
+        let task = checked.map_err(|row| self.bad_rows.push(*row)).ok()?;
         if let Some(watch) = &mut self.late_barrier {
             self.warnings.extend(watch.task(&task.queue, &self.settings, Instant::now()));
         }

@@ -36,11 +36,12 @@ impl SendRole {
         Ok(Self { intake: Intake::new(&sink), sink, sender, replay, batches_share, to_carry: None })
     }
 
-    /// Sends what the intake has ready.
-    fn send(&mut self, now_millis: i64) -> Status {
+    /// Sends the task, and the batches that have closed.
+    fn send(&mut self, task: Option<Task>, now_millis: i64) -> Status {
         let may_carry = self.sink.settings.flush_max_wait.map(|_| now_millis);
-        let (mut last, mut must_poll) = (None, false);
-        while let Some(task) = self.intake.next_task() {
+        let mut last = task.map(|task| self.submit(task, may_carry, now_millis));
+        let mut must_poll = last.is_some_and(|status| status.must_poll);
+        while let Some(task) = self.intake.next_batch() {
             must_poll |= last.insert(self.submit(task, may_carry, now_millis)).must_poll;
         }
         let status = last.unwrap_or_else(|| self.sender.shared.lock().status(Goal::Room));
@@ -70,13 +71,13 @@ impl Writer for SendRole {
         body: Option<&dyn Body>,
         now_millis: i64,
     ) -> Result<Status, Error> {
-        self.intake.row(record, body, now_millis)?;
-        Ok(self.send(now_millis))
+        let task = self.intake.row(record, body, now_millis)?;
+        Ok(self.send(task, now_millis))
     }
 
     fn write_held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Status, Error> {
-        self.intake.held(record, now_millis)?;
-        Ok(self.send(now_millis))
+        let task = self.intake.held(record, now_millis)?;
+        Ok(self.send(task, now_millis))
     }
 
     fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error> {
@@ -93,7 +94,7 @@ impl Writer for SendRole {
 
     fn close_batches(&mut self, now_millis: i64) {
         self.intake.close_batches(now_millis);
-        self.send(now_millis);
+        self.send(None, now_millis);
     }
 
     fn wait(&mut self, goal: Goal, timeout: Duration) -> Status {
@@ -110,7 +111,7 @@ impl Writer for SendRole {
             let carried = flush_max_wait.map(|_| max_bytes.most + max_carried_bytes.most);
             let limit = share.into_iter().chain(carried).min().unwrap_or(usize::MAX);
             self.intake.close_due_batches(limit, now_millis, &mut report);
-            self.send(now_millis);
+            self.send(None, now_millis);
         }
         self.intake.report(&mut report);
         self.sender.report(&mut report, now_millis, |_| unreachable!("no task has a deadline"));

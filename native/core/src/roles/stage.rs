@@ -53,9 +53,8 @@ impl StageRole {
         })
     }
 
-    /// Stages what the intake has ready.
-    fn stage_ready(&mut self, now_millis: i64, now: Instant) {
-        while let Some(task) = self.intake.next_task() {
+    fn stage_closed_batches(&mut self, now_millis: i64, now: Instant) {
+        while let Some(task) = self.intake.next_batch() {
             self.stage(task, now_millis, now);
         }
         if let Some(open) = self.intake.open_batches() {
@@ -75,9 +74,12 @@ impl StageRole {
         self.check_ceiling();
     }
 
-    fn after_row(&mut self, now_millis: i64) -> Status {
+    fn after_row(&mut self, task: Option<Task>, now_millis: i64) -> Status {
         let now = Instant::now();
-        self.stage_ready(now_millis, now);
+        if let Some(task) = task {
+            self.stage(task, now_millis, now);
+        }
+        self.stage_closed_batches(now_millis, now);
         if self.intake.open_batches().is_some_and(|open| open.tasks > 0) {
             self.ledger.allowance.lock().took_row(now);
         }
@@ -140,13 +142,13 @@ impl Writer for StageRole {
         body: Option<&dyn Body>,
         now_millis: i64,
     ) -> Result<Status, Error> {
-        self.intake.row(record, body, now_millis)?;
-        Ok(self.after_row(now_millis))
+        let task = self.intake.row(record, body, now_millis)?;
+        Ok(self.after_row(task, now_millis))
     }
 
     fn write_held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Status, Error> {
-        self.intake.held(record, now_millis)?;
-        Ok(self.after_row(now_millis))
+        let task = self.intake.held(record, now_millis)?;
+        Ok(self.after_row(task, now_millis))
     }
 
     /// The job was at-least-once when it took the checkpoint.
@@ -164,7 +166,7 @@ impl Writer for StageRole {
 
     fn close_batches(&mut self, now_millis: i64) {
         self.intake.close_batches(now_millis);
-        self.stage_ready(now_millis, Instant::now());
+        self.stage_closed_batches(now_millis, Instant::now());
     }
 
     fn wait(&mut self, goal: Goal, timeout: Duration) -> Status {
@@ -180,7 +182,6 @@ impl Writer for StageRole {
         let mut report = Report::default();
         let for_batches = self.ledger.allowance.lock().bytes.limit / 2;
         self.intake.close_due_batches(for_batches, now_millis, &mut report);
-        self.stage_ready(now_millis, Instant::now());
         self.intake.report(&mut report);
         report.fatal = self.fatal.clone();
         self.counters.report(&mut report);

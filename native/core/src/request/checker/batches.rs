@@ -37,10 +37,6 @@ impl Checker {
         Some(Group { request: self.encoder.finish(&queue.name, None), queue, room })
     }
 
-    pub fn count_batched_row(&mut self) {
-        self.count_record();
-    }
-
     /// Takes the record of any of its rows.
     pub fn check_batch(
         &mut self,

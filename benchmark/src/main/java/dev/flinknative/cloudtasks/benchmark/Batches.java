@@ -6,7 +6,6 @@ import dev.flinknative.cloudtasks.CloudTasksBatchOptions;
 import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
 import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
 import dev.flinknative.cloudtasks.HttpTarget;
-import dev.flinknative.cloudtasks.QueueDestination;
 
 import org.apache.flink.api.connector.sink2.Sink;
 
@@ -76,7 +75,7 @@ final class Batches {
         Map<String, Sink<Long>> sinks = new LinkedHashMap<>();
         sinks.put("100,000 groups", batching(plain, groups(100_000, together)).build());
         sinks.put("10,000 groups", batching(plain, groups(10_000, together)).build());
-        sinks.put(UNBATCHED, toOneQueue(plain, groups(100_000, together)).build());
+        sinks.put(UNBATCHED, Contender.toOneQueue(plain, groups(100_000, together)).build());
         Map<String, List<Flood>> runs = floods(rig, sinks);
         return List.of(
                 Figure.of(
@@ -100,7 +99,7 @@ final class Batches {
     }
 
     private static HttpTarget<Long> oneUrl() {
-        return CloudTasksSerializationSchema.httpTarget(Contender.URL).withBody(new JsonRows());
+        return Contender.oneUrl(new JsonRows());
     }
 
     private static HttpTarget<Long> groups(int count, int together) {
@@ -115,17 +114,11 @@ final class Batches {
 
     private static CloudTasksSinkBuilder<Long> batching(
             Service.Endpoint endpoint, HttpTarget<Long> target) {
-        return toOneQueue(endpoint, target)
+        return Contender.toOneQueue(endpoint, target)
                 .batch(
                         CloudTasksBatchOptions.builder()
                                 .maxRows(ROWS)
                                 .framing(CloudTasksBatchOptions.Framing.JSON_ARRAY)
                                 .build());
-    }
-
-    private static CloudTasksSinkBuilder<Long> toOneQueue(
-            Service.Endpoint endpoint, HttpTarget<Long> target) {
-        return Contender.builder(endpoint, target)
-                .queue(QueueDestination.of(Contender.PROJECT, Contender.LOCATION, Contender.QUEUE));
     }
 }

@@ -6,6 +6,7 @@ import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
 import dev.flinknative.cloudtasks.HttpTarget;
 import dev.flinknative.cloudtasks.QueueDestination;
 
+import org.apache.flink.api.common.serialization.SerializationSchema;
 import org.apache.flink.api.connector.sink2.Sink;
 
 import java.util.List;
@@ -36,10 +37,15 @@ enum Contender {
 
     /** This sink with default options, and no queue yet. */
     static CloudTasksSinkBuilder<Long> builder(Service.Endpoint endpoint, Bodies bodies) {
-        return builder(endpoint, CloudTasksSerializationSchema.httpTarget(URL).withBody(bodies));
+        return builder(endpoint, oneUrl(bodies));
     }
 
-    static CloudTasksSinkBuilder<Long> builder(Service.Endpoint endpoint, HttpTarget<Long> target) {
+    static HttpTarget<Long> oneUrl(SerializationSchema<Long> bodies) {
+        return CloudTasksSerializationSchema.httpTarget(URL).withBody(bodies);
+    }
+
+    private static CloudTasksSinkBuilder<Long> builder(
+            Service.Endpoint endpoint, HttpTarget<Long> target) {
         CloudTasksSinkBuilder<Long> builder = CloudTasksSink.<Long>builder().serializer(target);
         return endpoint.tls()
                 ? builder.endpoint(endpoint.address())
@@ -47,7 +53,12 @@ enum Contender {
     }
 
     static CloudTasksSinkBuilder<Long> toOneQueue(Service.Endpoint endpoint, Bodies bodies) {
-        return builder(endpoint, bodies).queue(QueueDestination.of(PROJECT, LOCATION, QUEUE));
+        return toOneQueue(endpoint, oneUrl(bodies));
+    }
+
+    static CloudTasksSinkBuilder<Long> toOneQueue(
+            Service.Endpoint endpoint, HttpTarget<Long> target) {
+        return builder(endpoint, target).queue(QueueDestination.of(PROJECT, LOCATION, QUEUE));
     }
 
     static CloudTasksSinkBuilder<Long> toQueues(Service.Endpoint endpoint, QueueChoice queues) {
