@@ -190,7 +190,8 @@ class DeadLetterTest extends StringJobs {
     /** As beside a sink that yields to the mailbox in its own flush. */
     @Test
     void carriedTaskThatIsRefusedBetweenFlushAndSnapshotHasItsLetter() throws Exception {
-        EMULATOR.inject(Fault.status(StatusCode.UNAVAILABLE));
+        EMULATOR.inject(Fault.hold().times(1));
+        EMULATOR.inject(Fault.status(StatusCode.INVALID_ARGUMENT).message("Not today"));
         var carrying = CloudTasksWriterOptions.builder().flushMaxWait(Duration.ZERO).build();
         var writer =
                 new SinkWriterOperatorFactory<String, Object>(
@@ -200,8 +201,8 @@ class DeadLetterTest extends StringJobs {
             harness.open();
             harness.processElement("row", 0);
             harness.prepareSnapshotPreBarrier(1);
-            EMULATOR.clearFaults();
-            EMULATOR.inject(Fault.status(StatusCode.INVALID_ARGUMENT).message("Not today"));
+            EMULATOR.awaitHeldReplies(1);
+            EMULATOR.dropConnections();
             Wait.until(
                     "a timer hands the row over",
                     () -> {
