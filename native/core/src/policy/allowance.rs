@@ -50,7 +50,7 @@ pub struct Allowance {
     /// Whether that was measured on a commit that the service slowed.
     capacity_is_tight: bool,
     /// The batches that rows still join. They will be staged, so they are paced like staged tasks.
-    pub unclosed: Amount,
+    unclosed: Amount,
     open: Period,
     per_queue: HashMap<Arc<Queue>, usize>,
     sealed: VecDeque<Period>,
@@ -103,8 +103,15 @@ impl Allowance {
         }
     }
 
-    /// For a row that has joined a batch, which is staged later.
-    pub fn took_row(&mut self, now: Instant) {
+    /// After each row, and after a barrier has closed them.
+    pub fn count_open_batches(&mut self, open: Amount, now: Instant) {
+        self.unclosed = open;
+        if open.tasks > 0 {
+            self.took_row(now);
+        }
+    }
+
+    fn took_row(&mut self, now: Instant) {
         self.started.get_or_insert(now);
         self.opened.get_or_insert(now);
         self.last_staged = Some(now);

@@ -38,7 +38,7 @@ impl CircuitBreaker {
     }
 
     fn weight(&self, pending: &Pending) -> usize {
-        if self.counts_rows { pending.task.batch_rows.max(1) as usize } else { 1 }
+        if self.counts_rows { pending.task.rows() as usize } else { 1 }
     }
 
     pub fn tasks_created(&self) -> u64 {

@@ -57,6 +57,10 @@ pub struct Sources {
 }
 
 impl Task {
+    pub fn rows(&self) -> u32 {
+        self.batch_rows.max(1)
+    }
+
     /// The bytes that it counts against the in-flight limit.
     pub fn size(&self) -> usize {
         let labels = self.task_id.as_ref().map_or(0, Vec::len);

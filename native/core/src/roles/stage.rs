@@ -58,7 +58,7 @@ impl StageRole {
             self.stage(task, now_millis, now);
         }
         if let Some(open) = self.intake.open_batches() {
-            self.ledger.allowance.lock().unclosed = open;
+            self.ledger.allowance.lock().count_open_batches(open, now);
         }
     }
 
@@ -80,9 +80,6 @@ impl StageRole {
             self.stage(task, now_millis, now);
         }
         self.stage_closed_batches(now_millis, now);
-        if self.intake.open_batches().is_some_and(|open| open.tasks > 0) {
-            self.ledger.allowance.lock().took_row(now);
-        }
         self.status(Goal::Room, now)
     }
 

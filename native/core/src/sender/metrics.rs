@@ -49,7 +49,7 @@ impl Counters {
 
     pub fn count_task(&mut self, task: &Task) {
         self.records += 1;
-        self.rows += u64::from(task.batch_rows.max(1));
+        self.rows += u64::from(task.rows());
         self.bytes += task.request.len() as u64;
         if let Some(destination) = self.destination(&task.queue.name) {
             destination.records += 1;
