@@ -1,5 +1,6 @@
 //! Values that the unit tests share.
 
+use std::io::Read;
 use std::sync::Arc;
 
 use proptest::test_runner::{Config as ProptestConfig, RngSeed};
@@ -14,6 +15,7 @@ pub const QUEUE: &str = "projects/shop/locations/us-east1/queues/emails";
 pub const NOW_MILLIS: i64 = 1_800_000_000_000;
 pub const SINK_KEY: &str = "key";
 pub const EXACTLY_ONCE: (&str, &str) = ("sink.delivery-guarantee", "exactly-once");
+pub const GZIP: (&str, &str) = ("body.compression", "gzip");
 
 pub fn pairs(pairs: &[(&str, &str)]) -> Vec<Pair> {
     pairs.iter().map(|(name, value)| Pair::new(*name, *value)).collect()
@@ -57,6 +59,12 @@ pub fn pack(tasks: &[StoredTask]) -> Vec<u8> {
     let mut packer = Packer::default();
     tasks.iter().for_each(|task| assert!(packer.add(task).is_none()));
     packer.seal().unwrap()
+}
+
+pub fn gunzip(bytes: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::new();
+    flate2::read::GzDecoder::new(bytes).read_to_end(&mut plain).unwrap();
+    plain
 }
 
 pub fn seeded(cases: u32) -> ProptestConfig {

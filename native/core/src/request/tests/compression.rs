@@ -1,14 +1,9 @@
-use std::io::Read;
-
 use super::*;
+use crate::fixtures::{GZIP, gunzip};
 
-const GZIP: (&str, &str) = ("body.compression", "gzip");
-
-fn gunzip(sent: &FailedTask) -> Vec<u8> {
+fn plain_body(sent: &FailedTask) -> Vec<u8> {
     assert_eq!(sent.record.headers, pairs(&[("Content-Encoding", "gzip")]));
-    let mut plain = Vec::new();
-    flate2::read::GzDecoder::new(sent.record.body()).read_to_end(&mut plain).unwrap();
-    plain
+    gunzip(sent.record.body())
 }
 
 #[test]
@@ -16,14 +11,14 @@ fn the_limit_counts_the_compressed_body() {
     let body = vec![7; 3 << 20];
     let sent =
         check_with(&[GZIP], TaskRecord { body: Some(body.clone()), ..record(HOOK) }).unwrap();
-    assert_eq!(gunzip(&sent), body);
+    assert_eq!(plain_body(&sent), body);
 }
 
 #[test]
 fn a_held_task_is_compressed_once_whatever_the_option_is_at_its_release() {
     for later in [&[GZIP][..], &[]] {
         let held = checker(&[GZIP]).hold(record(HOOK), Some(&b"{}".to_vec())).unwrap();
-        assert_eq!(gunzip(&checker(later).release(held, NOW_MILLIS).unwrap().failed()), b"{}");
+        assert_eq!(plain_body(&checker(later).release(held, NOW_MILLIS).unwrap().failed()), b"{}");
     }
 }
 

@@ -1,4 +1,3 @@
-use std::io::Read;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -7,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::api::{self, task::MessageType};
-use crate::fixtures::{EXACTLY_ONCE, NOW_MILLIS, checker_of, description, pairs};
+use crate::fixtures::{EXACTLY_ONCE, GZIP, NOW_MILLIS, checker_of, description, gunzip, pairs};
 use crate::wire::{BodyKind, Description, Job};
 
 mod model;
@@ -17,7 +16,6 @@ mod writers;
 const HOOK: (&str, &str) = ("http.url", "https://api.example.com/hook");
 const HUNDRED: (&str, &str) = ("sink.batch.max-rows", "100");
 const LINES: (&str, &str) = ("sink.batch.framing", "lines");
-const GZIP: (&str, &str) = ("body.compression", "gzip");
 /// What the service stores of one task.
 const LARGEST_TASK: usize = 1_048_569;
 
@@ -91,12 +89,6 @@ fn http(task: &Task) -> api::HttpRequest {
     assert!(task.encoded_len() <= LARGEST_TASK - 1024);
     let Some(MessageType::HttpRequest(request)) = task.message_type else { panic!() };
     request
-}
-
-fn gunzip(bytes: &[u8]) -> Vec<u8> {
-    let mut plain = Vec::new();
-    flate2::read::GzDecoder::new(bytes).read_to_end(&mut plain).unwrap();
-    plain
 }
 
 fn text(task: &Task) -> String {

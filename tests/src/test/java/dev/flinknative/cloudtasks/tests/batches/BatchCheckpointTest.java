@@ -103,12 +103,7 @@ class BatchCheckpointTest extends StringJobs {
         feed.send("a", "a", "a", "a", "a", "a", "b").awaitEmitted();
         first.awaitCheckpoint();
         first.cancel();
-        String checkpoint =
-                first.graph()
-                        .getCheckpointStatsSnapshot()
-                        .getHistory()
-                        .getLatestCompletedCheckpoint()
-                        .getExternalPath();
+        String checkpoint = first.latestCheckpoint().getExternalPath();
         EMULATOR.clearFaults();
         feed.end();
 

@@ -207,11 +207,7 @@ class MixedFaultsTest extends ScenarioTest {
     private void killAndRescale() throws Exception {
         job.cancel();
         endHang();
-        var last =
-                job.graph()
-                        .getCheckpointStatsSnapshot()
-                        .getHistory()
-                        .getLatestCompletedCheckpoint();
+        var last = job.latestCheckpoint();
         if (last != null) {
             scenario.restoreFrom(last.getExternalPath());
         }

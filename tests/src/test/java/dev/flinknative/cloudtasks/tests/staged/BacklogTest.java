@@ -194,11 +194,7 @@ class BacklogTest extends ScenarioTest {
     }
 
     private static long overtakenBytes(Job job) throws Exception {
-        var latest =
-                job.graph()
-                        .getCheckpointStatsSnapshot()
-                        .getHistory()
-                        .getLatestCompletedCheckpoint();
+        var latest = job.latestCheckpoint();
         return latest == null ? 0 : latest.getPersistedData();
     }
 }

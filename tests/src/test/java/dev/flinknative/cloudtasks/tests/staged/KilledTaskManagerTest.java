@@ -47,12 +47,8 @@ class KilledTaskManagerTest {
     void taskManagerKilledInMidCommitLeavesOneTaskForEachRecord() throws Exception {
         EMULATOR.inject(Fault.hold().afterStoring().skipFirst(KilledJob.ROWS / 2));
         String job = cluster.submit(KilledJob.class, EMULATOR.endpoint());
-        Wait.until("a commit hangs", () -> EMULATOR.stats().heldReplies() > 0);
 
-        cluster.killTaskManager();
-        EMULATOR.clearFaults();
-        cluster.startTaskManager();
-        cluster.awaitState(job, "FINISHED");
+        killInMidCommitAndFinish(job);
 
         // The planner cannot derive the held table's key.
         assertThat(cluster.rest("/jobs/" + job + "/plan").toString()).contains("SinkMaterializer");
@@ -82,18 +78,22 @@ class KilledTaskManagerTest {
         Path file = Files.writeString(cluster.directory().resolve("batches.sql"), script);
         EMULATOR.inject(Fault.hold().afterStoring().skipFirst(100));
         String job = cluster.submit(SqlScript.class, file.toString());
-        Wait.until("a commit hangs", () -> EMULATOR.stats().heldReplies() > 0);
 
-        cluster.killTaskManager();
-        EMULATOR.clearFaults();
-        cluster.startTaskManager();
-        cluster.awaitState(job, "FINISHED");
+        killInMidCommitAndFinish(job);
 
         List<String> bodies = Strings.bodies(EMULATOR.tasks("sql"));
         assertThat(EMULATOR.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isPositive();
         assertThat(bodies.stream().mapToLong(body -> body.lines().count()).max()).hasValue(7);
         assertThat(bodies.stream().flatMap(String::lines).map(Integer::valueOf).sorted())
                 .isEqualTo(IntStream.range(0, 3000).boxed().toList());
+    }
+
+    private static void killInMidCommitAndFinish(String job) throws Exception {
+        Wait.until("a commit hangs", () -> EMULATOR.stats().heldReplies() > 0);
+        cluster.killTaskManager();
+        EMULATOR.clearFaults();
+        cluster.startTaskManager();
+        cluster.awaitState(job, "FINISHED");
     }
 
     private static void assertOneTaskEach(String queue, String body, int count) {

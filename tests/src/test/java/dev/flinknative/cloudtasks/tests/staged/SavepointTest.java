@@ -160,12 +160,7 @@ class SavepointTest extends ScenarioTest {
         assertThat(job.awaitFailure()).contains("in doubt");
         EMULATOR.clearFaults();
 
-        scenario.restoreFrom(
-                job.graph()
-                        .getCheckpointStatsSnapshot()
-                        .getHistory()
-                        .getLatestCompletedCheckpoint()
-                        .getExternalPath());
+        scenario.restoreFrom(job.latestCheckpoint().getExternalPath());
         scenario.option("sink.staged.name-retention", "1 h");
         assertThat(scenario.start().awaitFailure()).contains("in doubt");
         assertThat(notes()).isEmpty();

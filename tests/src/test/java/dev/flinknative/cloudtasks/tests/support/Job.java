@@ -11,6 +11,7 @@ import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.Metric;
 import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.metrics.groups.OperatorMetricGroup;
+import org.apache.flink.runtime.checkpoint.CompletedCheckpointStats;
 import org.apache.flink.runtime.execution.ExecutionState;
 import org.apache.flink.runtime.executiongraph.AccessExecutionGraph;
 import org.apache.flink.runtime.executiongraph.ErrorInfo;
@@ -93,6 +94,11 @@ public final class Job {
     /** Takes a checkpoint and waits until it is complete. */
     public void awaitCheckpoint() throws Exception {
         checkpoint().get(Wait.PATIENCE.toSeconds(), TimeUnit.SECONDS);
+    }
+
+    /** Null if none has completed. */
+    public CompletedCheckpointStats latestCheckpoint() throws Exception {
+        return graph().getCheckpointStatsSnapshot().getHistory().getLatestCompletedCheckpoint();
     }
 
     /** Waits for something that the running job is to bring about. */
