@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiConsumer;
 
 /** Every writable metadata key, and the field of a record that its column fills. */
@@ -130,10 +131,12 @@ enum Metadata {
                 return metadata;
             }
         }
+        Set<String> keys = writable(target).keySet();
+        String meant = Spelling.nearest(key, keys);
         throw new ValidationException(
-                String.format(
-                        "%s is unknown. Did you mean METADATA FROM '%s'?",
-                        what, Spelling.nearest(key, writable(target).keySet())));
+                meant == null
+                        ? what + " is unknown. The keys are " + String.join(", ", keys) + "."
+                        : what + " is unknown. Did you mean METADATA FROM '" + meant + "'?");
     }
 
     /** The type that a column of this key is to arrive in. */

@@ -1,7 +1,8 @@
 package dev.flinknative.cloudtasks.table;
 
+import org.jspecify.annotations.Nullable;
+
 import java.util.Collection;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.Locale;
 
@@ -9,20 +10,35 @@ import java.util.Locale;
 final class Spelling {
     private Spelling() {}
 
-    static String nearest(String typed, Collection<String> keys) {
+    /** Null if none is near. */
+    static @Nullable String nearest(String typed, Collection<String> keys) {
         String plain = plain(typed);
-        return Collections.min(keys, Comparator.comparingInt(key -> cost(plain, plain(key))));
+        return keys.stream()
+                .filter(key -> cost(plain, plain(key)) <= allowedSlips(plain, plain(key)))
+                .min(Comparator.comparingInt(key -> cost(plain, plain(key))))
+                .orElse(null);
+    }
+
+    /** A group that both are in, such as 'sink.schedule.', says nothing about the rest. */
+    private static int allowedSlips(String typed, String key) {
+        int group = typed.lastIndexOf('.');
+        while (group >= 0 && !key.regionMatches(0, typed, 0, group + 1)) {
+            group = typed.lastIndexOf('.', group - 1);
+        }
+        return 1 + (typed.length() - group - 1) / 3;
     }
 
     private static String plain(String key) {
         return key.trim().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
-    /** Leaving out the start of a key, as in 'url' for 'http.url', counts as one slip. */
+    /** Leaving out groups, as in 'url' for 'http.url' or 'sink.lead-time', counts as one slip. */
     private static int cost(String typed, String key) {
         int cost = edits(typed, key);
-        for (int dot = key.indexOf('.'); dot >= 0; dot = key.indexOf('.', dot + 1)) {
-            cost = Math.min(cost, 1 + edits(typed, key.substring(dot + 1)));
+        for (int to = key.indexOf('.'); to >= 0; to = key.indexOf('.', to + 1)) {
+            String end = key.substring(to + 1);
+            cost = Math.min(cost, 1 + edits(typed, end));
+            cost = Math.min(cost, 1 + edits(typed, key.substring(0, key.indexOf('.') + 1) + end));
         }
         return cost;
     }

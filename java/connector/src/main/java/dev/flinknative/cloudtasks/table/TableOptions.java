@@ -65,10 +65,14 @@ final class TableOptions {
             if (option == null
                     && !FLINKS_OWN.contains(key)
                     && (format == null || !format.hasOption(key))) {
+                String meant = correct(key, format);
                 mistakes.add(
                         String.format(
-                                "Unknown option '%s'. Did you mean '%s'?",
-                                key, correct(key, format)));
+                                "Unknown option '%s'. %s",
+                                key,
+                                meant == null
+                                        ? "Remove it, or look it up in the manual's options."
+                                        : "Did you mean '" + meant + "'?"));
             }
         }
         if (!mistakes.isEmpty()) {
@@ -127,7 +131,7 @@ final class TableOptions {
                 String.format("Invalid value %s for '%s': %s.", value, key, fix));
     }
 
-    private String correct(String unknown, @Nullable BodyFormat format) {
+    private @Nullable String correct(String unknown, @Nullable BodyFormat format) {
         List<String> keys = new ArrayList<>(format == null ? List.of() : format.optionKeys());
         for (Option option : Option.ALL) {
             if (option.target() == null || option.target() == target) {
@@ -137,12 +141,12 @@ final class TableOptions {
         int dot = unknown.lastIndexOf('.');
         if (dot >= 0) {
             String parent = Spelling.nearest(unknown.substring(0, dot), keys);
-            if (isMap(parent)) {
+            if (parent != null && isMap(parent)) {
                 keys.add(parent + unknown.substring(dot));
             }
         }
         String nearest = Spelling.nearest(unknown, keys);
-        return isMap(nearest) ? nearest + ".NAME" : nearest;
+        return nearest != null && isMap(nearest) ? nearest + ".NAME" : nearest;
     }
 
     private static boolean isMap(String key) {

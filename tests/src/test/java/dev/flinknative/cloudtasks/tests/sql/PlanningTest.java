@@ -182,8 +182,18 @@ class PlanningTest extends SqlTestBase {
                 misspelt("headers.X-Tenant", "http.headers.X-Tenant"),
                 misspelt("http.secret-header.X-Key", "http.secret-headers.X-Key"),
                 misspelt("http.oidc.service-account", "http.oidc.service-account-email"),
+                misspelt("sink.lead-time", "sink.schedule.lead-time"),
+                unknown("topic"),
+                unknown("sink.priority"),
+                unknown("sink.schedule.foo"),
+                unknown("sink.buffer-flush.max-size"),
+                mistake(", priority INT METADATA", "", "is unknown. The keys are url, "),
                 misspelt("sink.inflight.max-task", "sink.in-flight.max-tasks"),
                 misspelt("json.timestamp-format.standart", "json.timestamp-format.standard"));
+    }
+
+    private static Arguments unknown(String typed) {
+        return mistake("", typed + "=1", "Unknown option '%s'. Remove it".formatted(typed));
     }
 
     private static Arguments misspelt(String typed, String meant) {
