@@ -31,6 +31,7 @@ struct Period {
     saved: usize,
     most_in_one_queue: usize,
     last_envelope: u32,
+    opened: Option<Instant>,
 }
 
 /// All times are in seconds.
@@ -143,6 +144,7 @@ impl Allowance {
     pub fn barrier(&mut self, last_envelope: Option<u32>, now: Instant) {
         let mut period = take(&mut self.open);
         period.amount.bytes -= period.saved;
+        period.opened = self.opened;
         (self.opened, self.checkpoint_completed, self.per_queue) = (None, None, HashMap::new());
         // An empty period gets no commit, which would tell when its checkpoint is complete.
         let timeouts = last_envelope.map(|_| 0.75).or(self.last_period_was_large.then_some(0.25));
@@ -191,6 +193,11 @@ impl Allowance {
 
     pub fn since_barrier(&self, now: Instant) -> (Amount, Duration) {
         (self.open.amount, self.opened.map_or(Duration::ZERO, |opened| now - opened))
+    }
+
+    pub fn age_of_oldest_uncommitted(&self, now: Instant) -> Duration {
+        let oldest = self.sealed.front().map_or(self.opened, |period| period.opened);
+        oldest.map_or(Duration::ZERO, |opened| now.saturating_duration_since(opened))
     }
 
     pub fn uncommitted(&self) -> Amount {

@@ -9,6 +9,8 @@ use crate::request::Task;
 pub struct Pending {
     pub task: Task,
     pub attempts: Attempts,
+    /// When the sink first took it, restarts included, in epoch milliseconds.
+    pub taken_at_millis: i64,
     /// No attempt starts after this time, in epoch milliseconds.
     pub deadline_millis: Option<i64>,
     /// Set where the task is listed for checkpoints.
@@ -19,7 +21,18 @@ pub struct Pending {
 
 impl Pending {
     pub fn new(task: Task, deadline_millis: Option<i64>) -> Self {
-        Self { task, attempts: Attempts::default(), deadline_millis, ticket: None, counted: false }
+        Self {
+            task,
+            attempts: Attempts::default(),
+            taken_at_millis: 0,
+            deadline_millis,
+            ticket: None,
+            counted: false,
+        }
+    }
+
+    pub fn taken_at(self, taken_at_millis: i64) -> Self {
+        Self { taken_at_millis, ..self }
     }
 
     pub fn is_past_deadline(&self, now: Now) -> bool {

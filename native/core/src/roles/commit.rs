@@ -8,7 +8,6 @@ use super::ledger::{Ledger, Side};
 use super::sink::Sink;
 use crate::Error;
 use crate::policy::{COMMITTERS, Pending};
-use crate::request::Task;
 use crate::sender::{Goal, Sender, Status};
 use crate::settings::ExpiryPolicy;
 use crate::wire::envelope::{self, damaged};
@@ -63,7 +62,10 @@ impl CommitRole {
         let mut status = Status::default();
         for (task, staged_at, deadline) in tasks {
             let deadline = deadline.min(staged_at.saturating_add(budget));
-            status = self.sender.shared.submit(Pending::new(task, Some(deadline)), None);
+            status = self
+                .sender
+                .shared
+                .submit(Pending::new(task, Some(deadline)).taken_at(staged_at), false);
         }
         Ok(status)
     }
@@ -94,14 +96,13 @@ impl CommitRole {
         report
     }
 
-    fn expire(&mut self, task: Task, report: &mut Report) {
+    fn expire(&mut self, pending: Pending, report: &mut Report) {
         let commit = self.under_way.as_mut().expect("a commit ends only when it has no task left");
         let fate = match self.ledger.staged.expiry {
             ExpiryPolicy::Fail => None,
             ExpiryPolicy::CreateAnyway => {
-                self.sender
-                    .shared
-                    .submit(Pending { counted: true, ..Pending::new(task, None) }, None);
+                let again = Pending::new(pending.task, None).taken_at(pending.taken_at_millis);
+                self.sender.shared.submit(Pending { counted: true, ..again }, false);
                 Some("they are created, and may double")
             }
             ExpiryPolicy::AssumeCommitted | ExpiryPolicy::Drop => Some("they are not sent"),

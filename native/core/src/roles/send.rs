@@ -38,22 +38,24 @@ impl SendRole {
 
     /// Sends the task, and the batches that have closed.
     fn send(&mut self, task: Option<Task>, now_millis: i64) -> Status {
-        let may_carry = self.sink.settings.flush_max_wait.map(|_| now_millis);
-        let mut last = task.map(|task| self.submit(task, may_carry, now_millis));
+        let mut last = task.map(|task| self.submit(task, None, now_millis));
         let mut must_poll = last.is_some_and(|status| status.must_poll);
         while let Some(task) = self.intake.next_batch() {
-            must_poll |= last.insert(self.submit(task, may_carry, now_millis)).must_poll;
+            must_poll |= last.insert(self.submit(task, None, now_millis)).must_poll;
         }
         let status = last.unwrap_or_else(|| self.sender.shared.lock().status(Goal::Room));
         self.intake.add_to(Status { must_poll: must_poll || status.must_poll, ..status })
     }
 
-    fn submit(&mut self, task: Task, taken_at_millis: Option<i64>, now_millis: i64) -> Status {
+    /// A restored task comes with the time at which it was first taken.
+    fn submit(&mut self, task: Task, restored: Option<i64>, now_millis: i64) -> Status {
+        let may_be_carried = restored.is_some() || self.sink.settings.flush_max_wait.is_some();
         let shared = &self.sender.shared;
         match self.replay.as_mut().map_or(Ok(false), |replay| replay.admit(task.named, now_millis))
         {
             Ok(has_news) => {
-                let status = shared.submit(Pending::new(task, None), taken_at_millis);
+                let pending = Pending::new(task, None).taken_at(restored.unwrap_or(now_millis));
+                let status = shared.submit(pending, may_be_carried);
                 Status { must_poll: status.must_poll || has_news, ..status }
             }
             Err(refusal) => {

@@ -187,8 +187,10 @@ impl Writer for StageRole {
             logs.drain_into(&mut report);
         }
         let (amount, age) = self.ledger.allowance.lock().since_barrier(Instant::now());
+        let oldest = self.ledger.allowance.lock().age_of_oldest_uncommitted(Instant::now());
         let budget = self.ledger.staged.replay_budget.saturating_sub(age);
         report.gauges.extend([
+            Measure::new(&["oldestTaskAgeMillis"], oldest.as_millis()),
             Measure::new(&["stagedTasks"], amount.tasks),
             Measure::new(&["stagedBytes"], amount.bytes),
             Measure::new(&["oldestStagedTaskAgeMillis"], age.as_millis()),

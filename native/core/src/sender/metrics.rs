@@ -11,8 +11,8 @@ use crate::settings::{Settings, is_queue_name};
 use crate::wire::{BadRow, Measure, Report};
 
 /// Flink cannot unregister a metric, so further queues share one name.
-const MAX_DESTINATIONS: usize = 100;
-const OTHER_DESTINATIONS: &str = "other";
+pub const MAX_DESTINATIONS: usize = 100;
+pub const OTHER_DESTINATIONS: &str = "other";
 
 /// What grew since the last report.
 pub struct Counters {

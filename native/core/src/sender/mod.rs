@@ -8,6 +8,7 @@ mod metrics;
 mod shared;
 #[cfg(test)]
 mod simulation;
+mod waiting;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
@@ -20,8 +21,8 @@ pub use shared::{Goal, Shared, Status};
 
 use crate::Error;
 use crate::logs::Logs;
-use crate::policy::Budget;
-use crate::request::{Place, Task};
+use crate::policy::{Budget, Now, Pending};
+use crate::request::Place;
 use crate::settings::Settings;
 use crate::transport::{Secrets, Transport};
 use crate::wire::Report;
@@ -97,13 +98,14 @@ impl Sender {
         &mut self,
         report: &mut Report,
         now_millis: i64,
-        mut past_deadline: impl FnMut(Task),
+        mut past_deadline: impl FnMut(Pending),
     ) {
-        for (task, why) in self.shared.take_unsent() {
+        for (pending, why) in self.shared.take_unsent() {
             match why {
-                Unsent::PastDeadline => past_deadline(task),
+                Unsent::PastDeadline => past_deadline(pending),
                 Unsent::Refused(refusal) => {
                     let (code, reason, settings) = (refusal.code, &refusal.reason, &self.settings);
+                    let task = pending.task;
                     let mut failed = task.failed().signed(&self.secrets, settings);
                     self.refusals += 1;
                     if !task.named {
@@ -113,7 +115,9 @@ impl Sender {
                 }
             }
         }
-        self.shared.lock().report(report, Instant::now());
+        self.shared
+            .lock()
+            .report(report, Now { instant: Instant::now(), epoch_millis: now_millis });
         self.logs.drain_into(report);
     }
 }

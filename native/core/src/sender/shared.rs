@@ -9,8 +9,8 @@ use tokio::sync::Notify;
 
 use super::carried::Carried;
 use super::metrics::{Counters, Latencies};
-use crate::policy::{Capacity, Pending, Refusal};
-use crate::request::Task;
+use super::waiting::Waiting;
+use crate::policy::{Capacity, Now, Pending, Refusal};
 use crate::settings::Settings;
 use crate::wire::{Measure, Report};
 
@@ -64,6 +64,7 @@ pub struct State {
     pub has_created: bool,
     pub unsent: VecDeque<(Pending, Unsent)>,
     pub carried: Carried,
+    waiting: Waiting,
     pub counters: Counters,
     pub latencies: Latencies,
     pub gauges: Gauges,
@@ -89,6 +90,7 @@ impl Shared {
             has_created: false,
             unsent: VecDeque::new(),
             carried: Carried::default(),
+            waiting: Waiting::default(),
             counters: Counters::new(settings),
             latencies: Latencies::new(now),
             gauges: Gauges { in_flight_limit: settings.max_tasks, ..Default::default() },
@@ -100,10 +102,11 @@ impl Shared {
         self.state.lock()
     }
 
-    /// With the time at which it was first taken, a task is listed for checkpoints.
-    pub fn submit(&self, mut pending: Pending, taken_at_millis: Option<i64>) -> Status {
+    pub fn submit(&self, mut pending: Pending, may_be_carried: bool) -> Status {
         let mut state = self.lock();
-        pending.ticket = taken_at_millis.map(|millis| state.carried.list(&pending.task, millis));
+        pending.ticket =
+            may_be_carried.then(|| state.carried.list(&pending.task, pending.taken_at_millis));
+        state.waiting.add(&pending);
         state.outside.push_back(pending);
         state.admit();
         let status = state.status(Goal::Room);
@@ -131,7 +134,7 @@ impl Shared {
     }
 
     /// Takes back some of the tasks that were not created.
-    pub fn take_unsent(&self) -> Vec<(Task, Unsent)> {
+    pub fn take_unsent(&self) -> Vec<(Pending, Unsent)> {
         let mut state = self.lock();
         let (mut taken, mut bytes) = (Vec::new(), 0);
         while taken.len() < UNSENT_TASKS_A_POLL
@@ -140,7 +143,7 @@ impl Shared {
         {
             state.settle(&pending);
             bytes += pending.task.size();
-            taken.push((pending.task, why));
+            taken.push((pending, why));
         }
         if !taken.is_empty() {
             state.admit();
@@ -177,6 +180,7 @@ impl State {
 
     pub fn settle(&mut self, pending: &Pending) {
         self.capacity.release(&pending.task);
+        self.waiting.remove(pending);
         if let Some(ticket) = pending.ticket {
             self.carried.strike(ticket);
         }
@@ -193,11 +197,12 @@ impl State {
     }
 
     /// Completes a report that has its bad rows.
-    pub fn report(&mut self, report: &mut Report, now: Instant) {
+    pub fn report(&mut self, report: &mut Report, now: Now) {
         (report.fatal, report.blames_rows) = (self.fatal.clone(), self.blames_rows);
         report.more = !self.unsent.is_empty();
         self.counters.report(report);
-        self.latencies.report(now, report);
+        self.latencies.report(now.instant, report);
+        self.waiting.report(now.epoch_millis, report);
         let outside: usize = self.outside.iter().map(|pending| pending.task.size()).sum();
         let gauges = [
             ("inFlightTasks", self.capacity.unsettled.tasks),

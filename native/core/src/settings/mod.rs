@@ -58,6 +58,8 @@ pub struct Settings {
     pub flush_max_wait: Option<Duration>,
     pub max_connections: Option<usize>,
     pub parallelism: usize,
+    /// For what the sink does once.
+    pub is_first_subtask: bool,
     /// This subtask's share of each queue's tasks a second.
     pub rate_limit: Option<f64>,
     pub recovery: Recovery,
@@ -112,6 +114,10 @@ impl Settings {
             flush_max_wait: options.get("sink.flush.max-wait"),
             max_connections: options.get("sink.channel-pool-size"),
             parallelism,
+            is_first_subtask: description
+                .subtask
+                .as_ref()
+                .is_some_and(|subtask| subtask.index == 0),
             rate_limit: rate_limit.map(|rate| rate / parallelism as f64),
             recovery: Recovery::parse(options, checkpoints)?,
             per_destination_metrics: options.get("sink.metrics.per-destination"),

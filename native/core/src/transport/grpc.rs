@@ -1,4 +1,4 @@
-//! The calls that read a queue. They are rare, and go through tonic's client.
+//! The call that reads a queue. It is rare, and goes through tonic's client.
 
 use std::io::Cursor;
 use std::pin::Pin;
@@ -10,13 +10,11 @@ use googleapis_tonic_google_cloud_tasks_v2beta3::google::cloud::tasks::v2beta3;
 use http::uri::PathAndQuery;
 use http::{HeaderMap, HeaderName, Request, Response};
 use http_body::{Body, Frame};
-use prost::Message;
 use tonic::metadata::MetadataMap;
 use tower::BoxError;
 
 use super::connection::Channel;
 use super::status::{self, HttpError};
-use crate::api;
 use crate::policy::Failure;
 use crate::settings::Queue;
 
@@ -29,22 +27,9 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     /// Only v2beta3 tells how long a queue remembers names.
-    pub async fn get_queue(self, queue: &Queue) -> Result<v2beta3::Queue, Failure> {
-        let request = v2beta3::GetQueueRequest { name: queue.name.clone(), ..Default::default() };
-        self.unary("/google.cloud.tasks.v2beta3.CloudTasks/GetQueue", queue, request).await
-    }
-
-    pub async fn find_queue(self, queue: &Queue) -> Result<(), Failure> {
-        let request = api::GetQueueRequest { name: queue.name.clone() };
-        self.unary("/google.cloud.tasks.v2.CloudTasks/GetQueue", queue, request).await
-    }
-
-    async fn unary<R: Message + Default + 'static>(
-        mut self,
-        path: &'static str,
-        queue: &Queue,
-        message: impl Message + 'static,
-    ) -> Result<R, Failure> {
+    pub async fn get_queue(mut self, queue: &Queue) -> Result<v2beta3::Queue, Failure> {
+        let path = "/google.cloud.tasks.v2beta3.CloudTasks/GetQueue";
+        let message = v2beta3::GetQueueRequest { name: queue.name.clone(), ..Default::default() };
         self.headers.insert(ROUTING, Queue::routing("name", &queue.name));
         let request = tonic::Request::from_parts(
             MetadataMap::from_headers(self.headers),

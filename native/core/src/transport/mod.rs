@@ -75,7 +75,7 @@ impl Transport {
             && let Some(stream) = self.reserve(now)
             && let Some(lookup) = self.lookup.take()
         {
-            tokio::spawn(lookup.warn_if_missing(stream, self.tokens.current().1));
+            tokio::spawn(lookup.warn(stream, self.tokens.current().1));
         }
     }
 

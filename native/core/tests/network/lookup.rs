@@ -1,14 +1,19 @@
+use cloudtasks_core::wire::Subtask;
 use tonic::Code;
 
-use crate::connections::start;
-use crate::mocks::Answer;
-use crate::sink::{QUEUE, wait_until};
+use crate::mocks::{Answer, Call, Security, Service};
+use crate::sink::{QUEUE, Sink, wait_until};
 
-const HOLDING: [(&str, &str); 1] = [("sink.schedule.lead-time", "600000")];
+fn start(script: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> (Service, Sink) {
+    let service = Service::start(Security::Plain, script);
+    let first = Some(Subtask::default());
+    let sink = Sink::open_as(first, &[("emulator-endpoint", &*service.endpoint())]);
+    (service, sink.unwrap())
+}
 
 #[test]
-fn a_sink_that_holds_tasks_warns_of_a_missing_queue_before_its_first_task() {
-    let (service, mut sink) = start(&HOLDING, |_| Answer::Status(Code::NotFound));
+fn a_sink_warns_of_a_missing_queue_before_its_first_task() {
+    let (service, mut sink) = start(|_| Answer::Status(Code::NotFound));
     let mut warnings = Vec::new();
     wait_until(|| {
         warnings = sink.warnings();
@@ -26,7 +31,7 @@ fn a_missing_queue_is_known_by_its_status_even_if_the_rest_is_unreadable() {
         Answer::Raw(&[], &[("grpc-status", "5"), ("grpc-message", "%FF")]),
         Answer::Raw(&[], &[("grpc-status", "5"), ("grpc-status-details-bin", "not base64!")]),
     ] {
-        let (_service, mut sink) = start(&HOLDING, move |_| answer);
+        let (_service, mut sink) = start(move |_| answer);
         wait_until(|| sink.warnings().iter().any(|warning| warning.contains("does not exist")));
     }
 }
@@ -41,7 +46,7 @@ fn any_other_outcome_of_the_look_up_is_silent_and_holds_up_no_task() {
         Answer::Never,
     ] {
         let (service, mut sink) =
-            start(&HOLDING, move |call| if call.url == QUEUE { outcome } else { Answer::Created });
+            start(move |call| if call.url == QUEUE { outcome } else { Answer::Created });
         wait_until(|| !service.calls().is_empty());
         sink.create(1).unwrap();
         sink.create(1).unwrap();

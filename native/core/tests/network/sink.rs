@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cloudtasks_core::roles::{Goal, Writer, open_writer};
-use cloudtasks_core::wire::{Description, Pair, TaskRecord};
+use cloudtasks_core::wire::{Description, Pair, Subtask, TaskRecord};
 use prost::Message;
 
 pub const QUEUE: &str = "projects/shop/locations/us-east1/queues/emails";
@@ -16,9 +16,13 @@ pub struct Sink {
 
 impl Sink {
     pub fn open(options: &[(&str, &str)]) -> Result<Self, String> {
+        Self::open_as(None, options)
+    }
+
+    pub fn open_as(subtask: Option<Subtask>, options: &[(&str, &str)]) -> Result<Self, String> {
         let options =
             [("queue", QUEUE)].iter().chain(options).map(|(key, value)| Pair::new(*key, *value));
-        let settings = Description { options: options.collect(), ..Default::default() };
+        let settings = Description { options: options.collect(), subtask, ..Default::default() };
         let client = open_writer(&settings.encode_to_vec()).map_err(|error| error.to_string())?;
         Ok(Self { client, written: 0 })
     }

@@ -79,7 +79,7 @@ impl Subtask {
         self.commit = Some((now, self.sealed));
         for _ in 0..take(&mut self.sealed) {
             let task = self.committer.task(FIXED, 0);
-            self.committer.shared.submit(Pending::new(task, None), None);
+            self.committer.shared.submit(Pending::new(task, None), false);
         }
     }
 }

@@ -22,7 +22,7 @@ fn subtasks(count: usize, options: &[(&str, &str)]) -> Vec<Run> {
 fn fill(run: &mut Run, body_bytes: usize) -> usize {
     while !run.shared.lock().status(Goal::Room).busy {
         let task = run.task(FIXED, body_bytes);
-        run.shared.submit(Pending::new(task, None), Some(0));
+        run.shared.submit(Pending::new(task, None), true);
         run.wait(Goal::Room, Some(10 * SECOND)).unwrap();
     }
     run.shared.lock().capacity.unsettled.bytes

@@ -140,7 +140,7 @@ impl Run {
     }
 
     fn submit(&mut self, pending: Pending) -> Result<(), String> {
-        self.shared.submit(pending, self.settings.flush_max_wait.map(|_| 0));
+        self.shared.submit(pending, self.settings.flush_max_wait.is_some());
         self.wait(Goal::Room, None)
     }
 
@@ -166,7 +166,7 @@ impl Run {
             now,
         );
         for task in carried {
-            self.shared.submit(Pending::new(task.clone(), None), Some(0));
+            self.shared.submit(Pending::new(task.clone(), None), true);
         }
     }
 
@@ -196,7 +196,7 @@ impl Run {
     }
 
     fn poll(&mut self) -> Result<(), String> {
-        for (task, why) in self.shared.take_unsent() {
+        for (Pending { task, .. }, why) in self.shared.take_unsent() {
             match why {
                 Unsent::Refused(_) => _ = self.bad_rows.insert(task.record_number.unwrap()),
                 Unsent::PastDeadline => self.past_deadline += 1,

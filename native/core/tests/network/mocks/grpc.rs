@@ -228,9 +228,9 @@ impl State {
             body.flow_control().release_capacity(data.len()).ok()?;
             bytes.extend(data);
         }
-        let url = match head.uri.path().strip_prefix("/google.cloud.tasks.v2.CloudTasks/") {
-            Some("GetQueue") => GetQueueRequest::decode(&bytes[5..]).ok()?.name,
-            Some("CreateTask") => {
+        let url = match head.uri.path().strip_prefix("/google.cloud.tasks.") {
+            Some("v2beta3.CloudTasks/GetQueue") => GetQueueRequest::decode(&bytes[5..]).ok()?.name,
+            Some("v2.CloudTasks/CreateTask") => {
                 match CreateTaskRequest::decode(&bytes[5..]).ok()?.task?.message_type? {
                     MessageType::HttpRequest(target) => target.url,
                     MessageType::AppEngineHttpRequest(_) => return None,

@@ -104,7 +104,8 @@ final class CloudTasksTableSink implements DynamicTableSink, SupportsWritingMeta
                         JobInserts.requireOnlyInsert(
                                 table.stateName.toString(), rows.getExecutionEnvironment()));
             }
-            DataStreamSink<RowData> end = rows.sinkTo(sink).uid(table.stateName.uid(context));
+            DataStreamSink<RowData> end =
+                    rows.sinkTo(sink).name(table.nameInDatabase).uid(table.stateName.uid(context));
             end.getTransformation()
                     .setParallelism(
                             getParallelism().orElse(rows.getParallelism()),

@@ -30,6 +30,7 @@ import java.util.List;
 /** A table whose columns and options have been checked. */
 final class TableDefinition {
     final String name;
+    final String nameInDatabase;
     final StateName stateName;
     private final TargetType target;
     final @Nullable Integer parallelism;
@@ -47,6 +48,7 @@ final class TableDefinition {
 
     TableDefinition(DynamicTableFactory.Context context) {
         name = context.getObjectIdentifier().asSummaryString();
+        nameInDatabase = context.getObjectIdentifier().getObjectName();
         TableOptions typed = new TableOptions(context);
         target = typed.target();
         format = BodyFormat.discover(typed, context.getClassLoader());

@@ -44,7 +44,7 @@ class MetricsTest extends StringJobs {
         assertThat(job.metric("nativeBytes")).isZero();
         assertThat(job.metric("numRecordsSend")).isEqualTo(150);
         assertThat(job.metric("numBytesSend")).isBetween(150_000L, 180_000L);
-        assertThat(job.allMetrics().keySet()).noneMatch(name -> name.contains(".destination."));
+        assertThat(job.allMetrics().keySet()).noneMatch(name -> name.endsWith(".recordsSend"));
         assertThat(logs.containing("Name collision")).isEmpty();
     }
 

@@ -43,6 +43,14 @@ class QueueLookupTest extends ScenarioTest {
     }
 
     @Test
+    void lookThatGetsNoAnswerHoldsUpNoTask() throws Exception {
+        EMULATOR.inject(Fault.hold().onMethod("GetQueue"));
+        Job job = start(Strings.QUEUE, CloudTasksDeliveryGuarantee.AT_LEAST_ONCE);
+        EMULATOR.awaitHeldReplies(1);
+        finishWithOneTask(job);
+    }
+
+    @Test
     void sinkThatMayNotLookSaysNothing() throws Exception {
         EMULATOR.inject(Fault.status(StatusCode.PERMISSION_DENIED).onMethod("GetQueue"));
         Job job = start(Strings.QUEUE, CloudTasksDeliveryGuarantee.AT_LEAST_ONCE);

@@ -32,7 +32,7 @@ class CommitPolicyTest extends ScenarioTest {
         assertThat(job.metric("successfulCommittables"))
                 .as("an envelope and the mark")
                 .isEqualTo(2);
-        assertThat(EMULATOR.stats().getQueueCalls()).isZero();
+        assertNoQueueWasReadButAtTheStart();
     }
 
     @ParameterizedTest
@@ -118,6 +118,10 @@ class CommitPolicyTest extends ScenarioTest {
         unchecked.feed.send(Rows.toQueue("other", "trusted")).end();
         unchecked.start().awaitFinished();
         assertOneTaskEach(List.of("trusted"));
-        assertThat(EMULATOR.stats().getQueueCalls()).isZero();
+        assertNoQueueWasReadButAtTheStart();
+    }
+
+    private static void assertNoQueueWasReadButAtTheStart() {
+        assertThat(EMULATOR.stats().getQueueCalls()).isLessThanOrEqualTo(1);
     }
 }

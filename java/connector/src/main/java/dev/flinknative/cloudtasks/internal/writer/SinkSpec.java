@@ -96,6 +96,7 @@ public final class SinkSpec implements Serializable {
         Subtask subtask = new Subtask();
         subtask.id =
                 id + job.getJobId() + task.getIndexOfThisSubtask() + "#" + task.getAttemptNumber();
+        subtask.index = task.getIndexOfThisSubtask();
         subtask.parallelism = task.getNumberOfParallelSubtasks();
         subtask.heapBytes = Runtime.getRuntime().maxMemory();
         subtask.replays = replays;
