@@ -51,7 +51,7 @@ fn as_record(bytes: &[u8]) {
 }
 
 fn as_envelope(bytes: &[u8]) {
-    for stored in envelope::unpack(bytes).unwrap_or_default() {
+    for stored in envelope::unpack(bytes).unwrap_or_default().tasks {
         let task = Task::restore(stored, &mut Queues::new(Default::default()), &Fixed::default());
         let _ = task.map(|task| refused(&task.into_named()));
     }

@@ -59,6 +59,11 @@ export! {
         WRITERS.with(handle, |writer| writer.write_held(record, now))?.map(bits)
     }
 
+    fn note(env, handle: jlong, news: JByteArray, now: jlong) -> jint {
+        let news = read(env, &news)?;
+        WRITERS.with(handle, |writer| writer.note(&news, now))?.map(bits)
+    }
+
     fn restore(env, handle: jlong, envelope: JByteArray, now: jlong) -> () {
         let envelope = read(env, &envelope)?;
         WRITERS.with(handle, |writer| writer.restore(&envelope, now))?

@@ -53,8 +53,15 @@ impl FailedTask {
             }
         };
         let rows = self.record.batch_rows.max(1);
+        let audited = settings.audits.then(|| TaskRecord {
+            key: self.record.key.clone(),
+            task_id: self.record.task_id.clone(),
+            schedule_seconds: self.record.schedule_seconds,
+            schedule_nanos: self.record.schedule_nanos,
+            ..TaskRecord::default()
+        });
         let record = (settings.detail == Detail::Everything).then_some(self.record);
-        BadRow { reason, queue: self.queue, record, dead_letter, code: code.into(), rows }
+        BadRow { reason, queue: self.queue, record, dead_letter, code: code.into(), rows, audited }
     }
 
     /// Enough to find the row, and nothing secret.

@@ -164,9 +164,21 @@ impl Checker {
                 if held.problem.is_none() {
                     signature::sign_as_if_sent(&mut bad, &*self.sink_key, &self.settings);
                 }
-                Err(self.bad_row(bad, now_millis))
+                let mut row = self.bad_row(bad, now_millis);
+                // It was never held. With a time, its line would pass for the end of the key's task.
+                if let (Some(audited), Some(_), Some(_)) =
+                    (&mut row.audited, held.problem, held.key)
+                {
+                    audited.schedule_seconds = None;
+                }
+                Err(row)
             }
         }
+    }
+
+    /// The queue's full name, or what the record gives if that is no name.
+    pub fn queue_name(&mut self, record: &TaskRecord) -> String {
+        self.queue(record).map_or_else(|_| record.queue().into(), |queue| queue.name.clone())
     }
 
     pub fn count_record(&mut self) {
@@ -327,7 +339,7 @@ impl Checker {
     /// Has as much of the request as the record allows.
     fn bad_row(&mut self, mut record: TaskRecord, now_millis: i64) -> Box<BadRow> {
         let none = self.nothing_fixed.clone();
-        let queue = self.queue(&record).map_or_else(|_| record.queue().into(), |q| q.name.clone());
+        let queue = self.queue_name(&record);
         let id = match &record.key {
             Some(_) => (self.rules.check(&record, &none, false).ok())
                 .and_then(|request| task_id(&record, &request).ok()?),

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Map, Value, json};
 
+use super::key::key_text;
 use super::timing::{Timing, timestamp};
 use super::token::{Kind, Token};
-use crate::settings::{Names, Settings};
-use crate::text;
+use crate::settings::Settings;
 use crate::wire::{Pair, TaskRecord};
 
 const VERSION: u32 = 1;
@@ -76,24 +76,6 @@ fn request(record: &TaskRecord) -> Value {
             ]),
         ),
     ])
-}
-
-/// A key of one part as its text, and a PRIMARY KEY of several columns as a JSON array.
-fn key_text(key: &[u8], names: &Names) -> String {
-    if names.data_stream {
-        return text::or_hex(key);
-    }
-    let (mut columns, mut rest) = (Vec::new(), key.get(1..).unwrap_or_default());
-    while let Some((length, after)) = rest.split_first_chunk() {
-        let length = usize::try_from(i32::from_be_bytes(*length)).ok();
-        let (column, after) = after.split_at(length.unwrap_or(0).min(after.len()));
-        columns.push(length.map(|_| text::or_hex(column)));
-        rest = after;
-    }
-    match &columns[..] {
-        [Some(only)] => only.clone(),
-        _ => json!(columns).to_string(),
-    }
 }
 
 /// An object of the members that are not null, or null if none is left.

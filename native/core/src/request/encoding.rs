@@ -178,6 +178,30 @@ struct TimingOnly {
     task: Timing,
 }
 
+#[derive(Message)]
+struct NameAndTimeOnly {
+    #[prost(message, required, tag = "2")]
+    task: NameAndTime,
+}
+
+#[derive(Message)]
+struct NameAndTime {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(message, optional, tag = "4")]
+    schedule_time: Option<prost_types::Timestamp>,
+}
+
+/// The task's name, and its schedule time in epoch microseconds.
+pub fn name_and_time(request: &[u8]) -> (Option<String>, Option<i128>) {
+    let NameAndTime { name, schedule_time } =
+        NameAndTimeOnly::decode(request).unwrap_or_default().task;
+    let micros = |time: prost_types::Timestamp| {
+        i128::from(time.seconds) * 1_000_000 + i128::from(time.nanos / 1000)
+    };
+    (unless_empty(name), schedule_time.map(micros))
+}
+
 /// The task's name, and a record that would give this request.
 pub fn decode(request: &[u8]) -> (Option<String>, TaskRecord) {
     let mut record = TaskRecord::default();

@@ -4,9 +4,10 @@ use jiff::Timestamp;
 
 use super::fault::Fault;
 use super::timing::{due_micros, timestamp};
+use crate::Error;
 use crate::settings::{Recurrence, SeriesOptions, parse_cron, parse_zone};
 use crate::text::quoted;
-use crate::wire::{Field, Pair, Series, TaskRecord};
+use crate::wire::{Field, HoldNews, Pair, Series, TaskRecord, decode};
 
 const TIME_HEADER: &str = "X-Schedule-Time";
 const BEFORE_HEADER: &str = "X-Schedule-Before";
@@ -77,5 +78,17 @@ impl Series {
             cron: parse_cron(text).map_err(fault(Field::Repeat, text))?,
             zone: parse_zone(&self.time_zone).map_err(fault(Field::TimeZone, &self.time_zone))?,
         }))
+    }
+}
+
+impl HoldNews {
+    /// The record of the task that it is about, and that task's series.
+    pub(crate) fn task(&self) -> Result<(TaskRecord, Option<Series>), Error> {
+        let mut record = decode(&self.record[..])?;
+        let series: Option<Series> = self.series.as_deref().map(decode).transpose()?;
+        if let Some(series) = series.as_ref().filter(|_| self.schedule_micros != 0) {
+            series.schedule(&mut record, self.schedule_micros);
+        }
+        Ok((record, series))
     }
 }

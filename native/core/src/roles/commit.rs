@@ -8,6 +8,7 @@ use super::ledger::{Ledger, Side};
 use super::sink::Sink;
 use crate::Error;
 use crate::policy::{COMMITTERS, Pending};
+use crate::request::{AuditEvent, AuditLog};
 use crate::sender::{Goal, Sender, Status};
 use crate::settings::ExpiryPolicy;
 use crate::wire::envelope::{self, damaged};
@@ -24,6 +25,7 @@ pub struct CommitRole {
     sink: Sink,
     sender: Sender,
     ledger: Arc<Ledger>,
+    audit: Option<AuditLog>,
     under_way: Option<Commit>,
 }
 
@@ -40,7 +42,7 @@ impl CommitRole {
         let ledger = Ledger::of(&sink, Side::Committer)?;
         let sender = Sender::start(sink.settings.clone(), sink.secrets.clone(), &COMMITTERS)?;
         ledger.committers_logs.get_or_init(|| sender.logs.clone());
-        Ok(Self { sink, sender, ledger, under_way: None })
+        Ok(Self { audit: AuditLog::of(&sink.settings), sink, sender, ledger, under_way: None })
     }
 
     /// The status says whether there is room for another envelope.
@@ -92,11 +94,12 @@ impl CommitRole {
             let count = if policy == self.ledger.staged.expiry { expired.len() } else { 0 };
             report.counters.push(Measure::new(&[name], count));
         }
-        expired.into_iter().for_each(|task| self.expire(task, &mut report));
+        expired.into_iter().for_each(|task| self.expire(task, now_millis, &mut report));
+        self.audit.iter_mut().for_each(|log| log.report(now_millis, &mut report));
         report
     }
 
-    fn expire(&mut self, pending: Pending, report: &mut Report) {
+    fn expire(&mut self, pending: Pending, now_millis: i64, report: &mut Report) {
         let commit = self.under_way.as_mut().expect("a commit ends only when it has no task left");
         let fate = match self.ledger.staged.expiry {
             ExpiryPolicy::Fail => None,
@@ -105,7 +108,12 @@ impl CommitRole {
                 self.sender.shared.submit(Pending { counted: true, ..again }, false);
                 Some("they are created, and may double")
             }
-            ExpiryPolicy::AssumeCommitted | ExpiryPolicy::Drop => Some("they are not sent"),
+            ExpiryPolicy::AssumeCommitted | ExpiryPolicy::Drop => {
+                if let Some(log) = &mut self.audit {
+                    log.add_task(AuditEvent::Skipped, &pending.task, None, now_millis);
+                }
+                Some("they are not sent")
+            }
         };
         report.skipped_tasks = self.ledger.staged.expiry != ExpiryPolicy::CreateAnyway;
         if let Some(fate) = fate.filter(|_| commit.expired == 0) {

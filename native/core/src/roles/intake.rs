@@ -11,15 +11,16 @@ use super::late_barrier::LateBarrier;
 use super::sink::Sink;
 use super::unreadable::{UnreadableRows, check_count};
 use crate::policy::{Amount, Now};
-use crate::request::{Body, Checker, Task};
+use crate::request::{AuditLog, Body, Checker, Task};
 use crate::sender::Status;
 use crate::settings::Settings;
-use crate::wire::{BadRow, Field, Report, decode};
+use crate::wire::{BadRow, Field, HoldNews, Report, decode};
 use crate::{Error, text};
 
 pub struct Intake {
     settings: Arc<Settings>,
-    checker: Checker,
+    pub checker: Checker,
+    audit: Option<AuditLog>,
     batcher: Option<Batcher>,
     closed_batches: Outcomes,
     unreadable: UnreadableRows,
@@ -33,6 +34,7 @@ impl Intake {
         Self {
             settings: sink.settings.clone(),
             checker: sink.checker(),
+            audit: AuditLog::of(&sink.settings),
             batcher: Batcher::new(&sink.settings, Instant::now()),
             closed_batches: Outcomes::new(),
             unreadable: UnreadableRows::default(),
@@ -68,6 +70,14 @@ impl Intake {
         check_count(&held, &self.settings)?;
         let checked = self.checker.release(held, now_millis);
         Ok(self.sort(checked))
+    }
+
+    pub fn note(&mut self, news: &[u8], now_millis: i64) -> Result<(), Error> {
+        let Some(log) = &mut self.audit else { return Ok(()) };
+        let news: HoldNews = decode(news)?;
+        let (held, _) = news.task()?;
+        log.add_held(news.event().into(), &held, &self.checker.queue_name(&held), now_millis);
+        Ok(())
     }
 
     /// None for a sink without batches.
@@ -136,12 +146,18 @@ impl Intake {
     }
 
     pub fn add_to(&self, status: Status) -> Status {
-        Status { must_poll: status.must_poll || !self.bad_rows.is_empty(), ..status }
+        let has_lines = self.audit.as_ref().is_some_and(|log| log.lines.needs_poll());
+        Status { must_poll: status.must_poll || has_lines || !self.bad_rows.is_empty(), ..status }
     }
 
     pub fn report(&mut self, report: &mut Report) {
         report.warnings.append(&mut self.warnings);
         report.warnings.extend(self.checker.take_warnings());
         report.bad_rows.append(&mut self.bad_rows);
+    }
+
+    /// Completes a report that has all its bad rows.
+    pub fn audit(&mut self, now_millis: i64, report: &mut Report) {
+        self.audit.iter_mut().for_each(|log| log.report(now_millis, report));
     }
 }

@@ -8,6 +8,7 @@ mod intake;
 mod late_barrier;
 mod ledger;
 mod plan;
+mod print;
 mod send;
 mod sink;
 mod stage;
@@ -23,10 +24,11 @@ use crate::Error;
 pub use crate::request::{Body, carries_body};
 pub use crate::sender::{Goal, Status};
 
-/// The writer for the guarantee that the description asks for.
+/// The writer that the description asks for.
 pub fn open_writer(description: &[u8]) -> Result<Box<dyn Writer>, Error> {
     let sink = sink::Sink::open(description)?;
     Ok(match sink.settings.staged {
+        _ if sink.settings.dry_run => Box::new(print::PrintRole::open(sink)),
         Some(_) => Box::new(stage::StageRole::open(sink)?),
         None => Box::new(send::SendRole::open(sink)?),
     })

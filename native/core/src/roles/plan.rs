@@ -18,6 +18,7 @@ pub fn plan(description: &[u8]) -> Result<Planned, Error> {
         project: queue.map(|queue| queue.project().into()),
         location: queue.map(|queue| queue.location().into()),
         queue_id: queue.map(|queue| queue.id().into()),
+        refusal_of_tasks: settings.dry_run.then(|| super::print::tasks_in_dry_run(&settings.names)),
         horizon_millis: MAX_SCHEDULE_AHEAD.as_millis() as i64,
         nanos_per_task: (1e9 / rate_limit.unwrap_or(ADVISED_TASKS_PER_SECOND)) as i64,
     })
@@ -27,10 +28,14 @@ pub fn check(description: &Description) -> Result<(Settings, Fixed), Error> {
     let settings = Settings::parse(description)?;
     check_holding(&settings, description.fixed.is_some()).map_err(Error::Settings)?;
     let fixed = Fixed::new(description, &settings)?;
-    if let Some(job) = &description.job {
-        job::check(job, &settings).map_err(Error::Settings)?;
+    match lack_of_job(description, &settings) {
+        Some(lack) if !settings.dry_run => Err(Error::Settings(lack)),
+        _ => Ok((settings, fixed)),
     }
-    Ok((settings, fixed))
+}
+
+pub fn lack_of_job(description: &Description, settings: &Settings) -> Option<String> {
+    job::check(description.job.as_ref()?, settings).err()
 }
 
 fn check_holding(settings: &Settings, knows_row_fields: bool) -> Result<(), String> {

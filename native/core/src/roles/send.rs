@@ -82,6 +82,11 @@ impl Writer for SendRole {
         Ok(self.send(task, now_millis))
     }
 
+    fn note(&mut self, news: &[u8], now_millis: i64) -> Result<Status, Error> {
+        self.intake.note(news, now_millis)?;
+        Ok(self.intake.add_to(Status::default()))
+    }
+
     fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error> {
         for (task, taken_at_millis, _) in self.sink.unpack(envelope)? {
             self.submit(task, Some(taken_at_millis), now_millis);
@@ -117,6 +122,7 @@ impl Writer for SendRole {
         }
         self.intake.report(&mut report);
         self.sender.report(&mut report, now_millis, |_| unreachable!("no task has a deadline"));
+        self.intake.audit(now_millis, &mut report);
         let state = self.sender.shared.lock();
         if let Some(replay) = &mut self.replay {
             report.set_replay(replay.news(state.has_created, now_millis));

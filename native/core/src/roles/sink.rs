@@ -14,6 +14,9 @@ pub struct Sink {
     pub subtask: String,
     pub replays: Option<Replays>,
     pub secrets: Secrets,
+    pub has_bounded_input: bool,
+    /// What would stop the job, were it no dry run.
+    pub obstacles: Vec<String>,
     fixed: Arc<Fixed>,
 }
 
@@ -24,9 +27,17 @@ impl Sink {
         let (settings, fixed) = super::plan::check(&description)?;
         #[cfg(debug_assertions)]
         assert!(settings.panic_in != crate::wire::PanicIn::TaskThread, "a test asked for it");
+        let (secrets, mut unread) = Secrets::read(&settings);
+        if let Some(error) = unread.take_if(|_| !settings.dry_run) {
+            return Err(Error::Failed(error));
+        }
+        let obstacles =
+            super::plan::lack_of_job(&description, &settings).into_iter().chain(unread).collect();
         let subtask = description.subtask.unwrap_or_default();
         Ok(Self {
-            secrets: Secrets::read(&settings).map_err(Error::Failed)?,
+            secrets,
+            has_bounded_input: description.job.is_some_and(|job| job.bounded),
+            obstacles,
             settings: Arc::new(settings),
             subtask: subtask.id,
             replays: subtask.replays,
@@ -50,8 +61,14 @@ impl Sink {
             let (taken, deadline) = (stored.taken_at_millis, stored.deadline_millis);
             Ok((Task::restore(stored, &mut queues, &self.fixed)?, taken, deadline))
         };
-        let tasks =
-            envelope::unpack(envelope).and_then(|all| all.into_iter().map(restore).collect());
-        tasks.map_err(Error::Failed)
+        let envelope = envelope::unpack(envelope).map_err(Error::Failed)?;
+        if envelope.dry_run && !self.settings.dry_run {
+            return Err(Error::Settings(format!(
+                "Cannot restore the state of a dry run ({}): the rows that it has read would never become tasks. \
+                 Restore from a savepoint taken before the dry run, or start without state.",
+                self.settings.names.option("sink.dry-run")
+            )));
+        }
+        envelope.tasks.into_iter().map(restore).collect::<Result<_, _>>().map_err(Error::Failed)
     }
 }

@@ -148,6 +148,11 @@ impl Writer for StageRole {
         Ok(self.after_row(task, now_millis))
     }
 
+    fn note(&mut self, news: &[u8], now_millis: i64) -> Result<Status, Error> {
+        self.intake.note(news, now_millis)?;
+        Ok(self.intake.add_to(Status::default()))
+    }
+
     /// The job was at-least-once when it took the checkpoint.
     fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error> {
         for (task, ..) in self.sink.unpack(envelope)? {
@@ -180,6 +185,7 @@ impl Writer for StageRole {
         let for_batches = self.ledger.allowance.lock().bytes.limit / 2;
         self.intake.close_due_batches(for_batches, now_millis, &mut report);
         self.intake.report(&mut report);
+        self.intake.audit(now_millis, &mut report);
         report.fatal = self.fatal.clone();
         self.counters.report(&mut report);
         report.warnings.extend(self.name_the_budget());

@@ -18,6 +18,9 @@ pub trait Writer: Send {
     /// Takes a record that `CheckRole` has made.
     fn write_held(&mut self, record: Vec<u8>, now_millis: i64) -> Result<Status, Error>;
 
+    /// Takes a `HoldNews`.
+    fn note(&mut self, news: &[u8], now_millis: i64) -> Result<Status, Error>;
+
     /// Takes tasks that a checkpoint carried.
     fn restore(&mut self, envelope: &[u8], now_millis: i64) -> Result<(), Error>;
 

@@ -9,6 +9,7 @@ use super::engine::Engine;
 use super::messages::Stop;
 use super::shared::Shared;
 use crate::policy::{Answer, Cause, Failure, Now, Pending, Why};
+use crate::request::{AuditEvent, AuditLog};
 use crate::settings::Settings;
 use crate::transport::{Attempt, Calls, Transport};
 
@@ -26,9 +27,9 @@ fn now() -> Now {
 
 pub async fn run(settings: Arc<Settings>, shared: Arc<Shared>, transport: Transport) {
     let engine = Engine::new(settings.clone(), shared.clone(), rand::make_rng(), Instant::now());
-    let mut io = IoLoop { shared, engine, transport };
+    let mut io = IoLoop { shared, engine, transport, audit: AuditLog::of(&settings) };
     if let Err(stop) = io.send_until_closed(settings.call_timeout()).await {
-        io.engine.sync(0, Instant::now());
+        io.sync(Instant::now());
         io.shared.lock().blames_rows = matches!(stop.why, Why::CircuitBreaker(Cause::Unknown));
         io.shared.fail(stop.explain(&settings, &io.transport.caller().await));
     }
@@ -38,6 +39,7 @@ struct IoLoop {
     shared: Arc<Shared>,
     engine: Engine,
     transport: Transport,
+    audit: Option<AuditLog>,
 }
 
 impl IoLoop {
@@ -46,7 +48,7 @@ impl IoLoop {
         let mut sleep = std::pin::pin!(tokio::time::sleep(LONGEST_SLEEP));
         loop {
             let start = now();
-            if !self.engine.sync(self.transport.tidy(start.instant), start.instant) {
+            if !self.sync(start.instant) {
                 return Ok(());
             }
             calls.end_overdue(start.instant);
@@ -86,9 +88,22 @@ impl IoLoop {
         }
     }
 
+    /// A task's line is there before the task is settled, so no flush passes it.
+    fn sync(&mut self, now: Instant) -> bool {
+        if let Some(log) = self.audit.as_mut().filter(|log| !log.lines.is_empty()) {
+            self.shared.lock().audit_lines.append(&mut log.lines);
+        }
+        self.engine.sync(self.transport.tidy(now), now)
+    }
+
     fn finish(&mut self, attempt: Attempt<Pending>, now: Now) -> Result<(), Box<Stop>> {
         let took = now.instant - attempt.started;
+        let audited = self.audit.as_mut().map(|log| (log, attempt.kept.task.clone()));
         let answer = self.engine.finish(attempt.kept, attempt.outcome, took, now)?;
+        if let (Some((log, task)), None | Some(Answer::Duplicate)) = (audited, answer) {
+            let event = answer.map_or(AuditEvent::Created, |_| AuditEvent::Duplicate);
+            log.add_task(event, &task, attempt.name.as_deref(), now.epoch_millis);
+        }
         if answer == Some(Answer::TokenRefused) {
             self.transport.discard_token(attempt.token);
         }

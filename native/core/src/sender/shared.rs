@@ -11,6 +11,7 @@ use super::carried::Carried;
 use super::metrics::{Counters, Latencies};
 use super::waiting::Waiting;
 use crate::policy::{Capacity, Now, Pending, Refusal};
+use crate::request::AuditLines;
 use crate::settings::Settings;
 use crate::wire::{Measure, Report};
 
@@ -30,7 +31,7 @@ pub enum Goal {
 pub struct Status {
     /// The goal is not met.
     pub busy: bool,
-    /// A poll has a bad row or a fatal error.
+    /// A poll has a bad row, a fatal error, or lines to write.
     pub must_poll: bool,
 }
 
@@ -65,6 +66,7 @@ pub struct State {
     pub unsent: VecDeque<(Pending, Unsent)>,
     pub carried: Carried,
     waiting: Waiting,
+    pub audit_lines: AuditLines,
     pub counters: Counters,
     pub latencies: Latencies,
     pub gauges: Gauges,
@@ -91,6 +93,7 @@ impl Shared {
             unsent: VecDeque::new(),
             carried: Carried::default(),
             waiting: Waiting::default(),
+            audit_lines: AuditLines::default(),
             counters: Counters::new(settings),
             latencies: Latencies::new(now),
             gauges: Gauges { in_flight_limit: settings.max_tasks, ..Default::default() },
@@ -193,13 +196,15 @@ impl State {
                 Goal::Flushed => self.capacity.unsettled.tasks == 0,
             };
         let failed = self.fatal.is_some();
-        Status { busy: !met || failed, must_poll: failed || !self.unsent.is_empty() }
+        let must_poll = failed || !self.unsent.is_empty() || self.audit_lines.needs_poll();
+        Status { busy: !met || failed, must_poll }
     }
 
     /// Completes a report that has its bad rows.
     pub fn report(&mut self, report: &mut Report, now: Now) {
         (report.fatal, report.blames_rows) = (self.fatal.clone(), self.blames_rows);
-        report.more = !self.unsent.is_empty();
+        report.more |= !self.unsent.is_empty();
+        self.audit_lines.report(report);
         self.counters.report(report);
         self.latencies.report(now.instant, report);
         self.waiting.report(now.epoch_millis, report);

@@ -64,6 +64,8 @@ pub struct Settings {
     pub rate_limit: Option<f64>,
     pub recovery: Recovery,
     pub per_destination_metrics: bool,
+    pub dry_run: bool,
+    pub audits: bool,
     pub detail: Detail,
     pub keeps_bad_rows: bool,
     pub checkpoints: Checkpoints,
@@ -95,6 +97,7 @@ impl Settings {
         let options = &Options::new(description)?;
         let parallelism = description.subtask.as_ref().map_or(1, |s| s.parallelism.max(1)) as usize;
         let rate_limit: Option<f64> = options.get("sink.rate-limit.tasks-per-second");
+        let dry_run = options.get("sink.dry-run");
         let checkpoints = Checkpoints::of(description.job.as_ref());
         Ok(Self {
             names: options.names.clone(),
@@ -121,6 +124,8 @@ impl Settings {
             rate_limit: rate_limit.map(|rate| rate / parallelism as f64),
             recovery: Recovery::parse(options, checkpoints)?,
             per_destination_metrics: options.get("sink.metrics.per-destination"),
+            dry_run,
+            audits: has_audit_log(options)? && !dry_run,
             detail: description.detail(),
             keeps_bad_rows: description.keeps_bad_rows,
             checkpoints,
@@ -164,6 +169,19 @@ impl Checkpoints {
             are_periodic: job.is_some_and(|job| job.interval_millis.is_some() && !job.batch),
         }
     }
+}
+
+fn has_audit_log(options: &Options) -> Result<bool, Error> {
+    let folder = |path: &str| format!("{}/", path.trim_end_matches('/'));
+    let letters = options.get::<Option<&str>>("sink.dead-letter.path").map(folder);
+    let checked = options.parse("sink.audit.path", |path| match (folder(path), letters) {
+        (log, Some(letters)) if log.starts_with(&letters) || letters.starts_with(&log) => {
+            Err("a reader would mix its lines with the dead letters; give each a folder of its own"
+                .into())
+        }
+        _ => Ok(()),
+    });
+    Ok(checked?.is_some())
 }
 
 fn queue_defaults(options: &Options) -> Result<QueueDefaults, Error> {

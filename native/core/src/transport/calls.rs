@@ -37,6 +37,8 @@ pub(super) enum Progress {
 pub struct Attempt<T> {
     pub kept: T,
     pub outcome: Result<(), Failure>,
+    /// The name that the service gave, if there is an audit log.
+    pub name: Option<String>,
     pub started: Instant,
     pub token: TokenId,
 }
@@ -114,7 +116,11 @@ impl<T: Unpin> Future for Running<T> {
             failure.secrets = call.secrets.take();
         }
         let kept = kept.take().expect("a call ends once");
-        Poll::Ready(Attempt { kept, outcome, started: *started, token: call.token })
+        let name = match &call.progress {
+            Progress::Sent(reply) => reply.name(),
+            Progress::Unsent(_) => None,
+        };
+        Poll::Ready(Attempt { kept, outcome, name, started: *started, token: call.token })
     }
 }
 

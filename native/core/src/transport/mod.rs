@@ -45,6 +45,7 @@ pub struct Transport {
     retention: Option<Arc<Retention>>,
     /// Waits for the first connection and token.
     lookup: Option<Lookup>,
+    reads_names: bool,
 }
 
 impl Transport {
@@ -61,6 +62,7 @@ impl Transport {
             secrets,
             retention: retention.map(|needed| Arc::new(Retention::new(needed, &settings.names))),
             lookup: Lookup::wanted_by(settings),
+            reads_names: settings.audits,
         })
     }
 
@@ -101,13 +103,13 @@ impl Transport {
         *headers.get_mut(grpc::ROUTING).expect("every call has it") = task.queue.routing.clone();
         let secrets = self.secrets.current();
         let suffix = secrets.as_ref().map(|secrets| secrets.suffix(task)).unwrap_or_default();
-        let request = task.request.clone();
+        let (request, reads_name) = (task.request.clone(), self.reads_names && !task.named);
         let progress = match self
             .retention
             .as_ref()
             .filter(|retention| !retention.is_verified(&task.queue))
         {
-            None => match create::send(stream.channel(), headers, request, suffix) {
+            None => match create::send(stream.channel(), headers, request, suffix, reads_name) {
                 Ok(reply) => Progress::Sent(reply),
                 Err(failure) => Progress::Unsent(std::future::ready(Err(failure)).boxed()),
             },
@@ -118,7 +120,7 @@ impl Transport {
                     retention
                         .verify(&queue, grpc::Call { channel: &channel, headers: headers.clone() })
                         .await?;
-                    create::send(&channel, headers, request, suffix)
+                    create::send(&channel, headers, request, suffix, reads_name)
                 }))
             }
         };

@@ -26,6 +26,7 @@ struct Sources {
     signature: Option<Signature>,
 }
 
+#[derive(Default)]
 pub struct Values {
     pub texts: Arc<[String]>,
     /// A `CreateTaskRequest` of the secret headers alone.
@@ -34,10 +35,13 @@ pub struct Values {
 }
 
 impl Secrets {
-    pub fn read(settings: &Settings) -> Result<Self, String> {
+    /// A secret that cannot be read is an error beside the result, which then has none.
+    pub fn read(settings: &Settings) -> (Self, Option<String>) {
         let (headers, signature) = (settings.secret_headers.clone(), settings.signature.clone());
         let sources = Arc::new(Sources { headers, signature });
-        Ok(Self { values: Arc::new(Mutex::new(Arc::new(sources.read()?))), sources })
+        let read = sources.read();
+        let error = read.as_ref().err().cloned();
+        (Self { values: Arc::new(Mutex::new(Arc::new(read.unwrap_or_default()))), sources }, error)
     }
 
     pub fn current(&self) -> Option<Arc<Values>> {

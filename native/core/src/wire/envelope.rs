@@ -45,7 +45,11 @@ pub fn id(envelope: &[u8]) -> u32 {
     envelope.last_chunk().map_or(0, |checksum| u32::from_be_bytes(*checksum))
 }
 
-pub fn unpack(bytes: &[u8]) -> Result<Vec<StoredTask>, String> {
+pub fn of_dry_run() -> Vec<u8> {
+    wrap(&Envelope { dry_run: true, tasks: Vec::new() }.encode_to_vec())
+}
+
+pub fn unpack(bytes: &[u8]) -> Result<Envelope, String> {
     let content = match (bytes.first(), bytes.split_last_chunk::<4>()) {
         (Some(&VERSION), Some((content @ [_, ..], _))) => content,
         (Some(&version), _) if version != VERSION => {
@@ -62,7 +66,7 @@ pub fn unpack(bytes: &[u8]) -> Result<Vec<StoredTask>, String> {
     let mut payload = Vec::new();
     FrameDecoder::new(&content[1..]).read_to_end(&mut payload).map_err(damaged)?;
     // From a slice, so that a task which waits long keeps no other's bytes.
-    Ok(Envelope::decode(&payload[..]).map_err(damaged)?.tasks)
+    Envelope::decode(&payload[..]).map_err(damaged)
 }
 
 pub fn damaged(why: impl std::fmt::Display) -> String {
@@ -110,7 +114,7 @@ mod tests {
         #[test]
         fn an_envelope_gives_back_its_tasks(requests in prop::collection::vec(any::<Vec<u8>>(), 1..8)) {
             let tasks = Vec::from_iter(requests.into_iter().map(task));
-            prop_assert_eq!(unpack(&pack(&tasks)).unwrap(), tasks);
+            prop_assert_eq!(unpack(&pack(&tasks)).unwrap().tasks, tasks);
         }
     }
 }

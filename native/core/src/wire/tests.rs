@@ -109,11 +109,12 @@ fn the_tasks_of_an_envelope_keep_their_bytes() {
     );
     let tasks = [staged, carried];
     assert_eq!(crate::fixtures::pack(&tasks), stored);
-    assert_eq!(unpack(&stored).unwrap(), tasks);
+    assert_eq!(unpack(&stored).unwrap().tasks, tasks);
 }
 
 #[test]
 fn a_stored_batch_keeps_its_count() {
     let batch = StoredTask { batch_rows: 100, ..Default::default() };
-    assert_eq!(unpack(&wrap(b"\x0a\x02\x40\x64")).unwrap(), [batch]);
+    assert_eq!(unpack(&wrap(b"\x0a\x02\x40\x64")).unwrap().tasks, [batch]);
+    assert!(unpack(&wrap(b"\x10\x01")).unwrap().dry_run);
 }

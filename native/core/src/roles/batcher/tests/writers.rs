@@ -30,7 +30,7 @@ fn write(writer: &mut Box<dyn Writer>, tenant: usize, bytes: usize) -> bool {
 fn rows_in_checkpoint(writer: &mut Box<dyn Writer>) -> Vec<u32> {
     writer.close_batches(NOW_MILLIS);
     let tasks = std::iter::from_fn(|| writer.take_envelope())
-        .flat_map(|each| envelope::unpack(&each).unwrap());
+        .flat_map(|each| envelope::unpack(&each).unwrap().tasks);
     tasks.map(|task| task.batch_rows).collect()
 }
 

@@ -1,7 +1,5 @@
 package dev.flinknative.cloudtasks.benchmark;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.flinknative.cloudtasks.CloudTasksBatchOptions;
 import dev.flinknative.cloudtasks.CloudTasksSerializationSchema;
 import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
@@ -46,7 +44,7 @@ final class Batches {
         sinks.put(BATCHED, batching(tls, oneUrl()).build());
         sinks.put(UNBATCHED, Contender.THIS_SINK.sink(tls, Bodies.SMALL));
         sinks.put("tuned client", Contender.TUNED_CLIENT.sink(tls, Bodies.SMALL));
-        Figure all = Figure.of("", "µs", floods(rig, sinks), Flood::cpuMicrosPerRow);
+        Figure all = Figure.of("", "µs", Flood.inTurn(rig, sinks), Flood::cpuMicrosPerRow);
         return List.of(
                 all.only("Process CPU for each row in batches of 100, TLS and a token", 0, 1)
                         .atMostTimes(0.25),
@@ -76,7 +74,7 @@ final class Batches {
         sinks.put("100,000 groups", batching(plain, groups(100_000, together)).build());
         sinks.put("10,000 groups", batching(plain, groups(10_000, together)).build());
         sinks.put(UNBATCHED, Contender.toOneQueue(plain, groups(100_000, together)).build());
-        Map<String, List<Flood>> runs = floods(rig, sinks);
+        Map<String, List<Flood>> runs = Flood.inTurn(rig, sinks);
         return List.of(
                 Figure.of(
                                 "Process CPU for each row of 100,000 groups, " + how,
@@ -86,16 +84,6 @@ final class Batches {
                         .atMostTimes(1.2),
                 Figure.of("", "rows", runs, Flood::rowsPerTask)
                         .only("Rows in each of those batches", 0, 1));
-    }
-
-    private static Map<String, List<Flood>> floods(Rig rig, Map<String, Sink<Long>> sinks)
-            throws Exception {
-        for (Sink<Long> sink : sinks.values()) {
-            Flood.measure(rig, sink, 0, 2000);
-        }
-        return rig.effort.alternate(
-                List.copyOf(sinks.keySet()),
-                name -> Flood.measure(rig, requireNonNull(sinks.get(name)), 0, 3000));
     }
 
     private static HttpTarget<Long> oneUrl() {

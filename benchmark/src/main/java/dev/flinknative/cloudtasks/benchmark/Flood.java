@@ -1,6 +1,11 @@
 package dev.flinknative.cloudtasks.benchmark;
 
+import static java.util.Objects.requireNonNull;
+
 import org.apache.flink.api.connector.sink2.Sink;
+
+import java.util.List;
+import java.util.Map;
 
 /** What a job does in a stretch of time in which only the sink holds it back. */
 record Flood(
@@ -12,6 +17,16 @@ record Flood(
 
     double cpuMicrosPerRow() {
         return cpuMicrosPerTask / rowsPerTask;
+    }
+
+    static Map<String, List<Flood>> inTurn(Rig rig, Map<String, Sink<Long>> sinks)
+            throws Exception {
+        for (Sink<Long> sink : sinks.values()) {
+            measure(rig, sink, 0, 2000);
+        }
+        return rig.effort.alternate(
+                List.copyOf(sinks.keySet()),
+                name -> measure(rig, requireNonNull(sinks.get(name)), 0, 3000));
     }
 
     static Flood measure(Rig rig, Sink<Long> sink, int latencyMillis, int millis) throws Exception {

@@ -13,6 +13,7 @@ enum Scenario {
     BATCHES(Batches::measure),
     BATCH_GROUPS(Batches::manyGroups),
     BATCH_SQL(Sql::batchesAgainstWindows),
+    AUDIT(Audit::measure),
     BAD_ROWS(Sql::badRows),
     LATENCY(Speed::latency),
     QUEUES(Speed::manyQueues),

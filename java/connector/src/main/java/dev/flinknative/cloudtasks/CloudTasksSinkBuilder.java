@@ -94,6 +94,23 @@ public final class CloudTasksSinkBuilder<T> {
         return this;
     }
 
+    /**
+     * Prints each request and bad row to standard output, and creates no task. It needs no
+     * credentials, calls no failure handler, and writes no audit log. A source still commits its
+     * offsets, so give it a consumer group or subscription of its own.
+     */
+    public CloudTasksSinkBuilder<T> dryRun(boolean dryRun) {
+        return option("sink.dry-run", dryRun);
+    }
+
+    /**
+     * Writes a line of JSON for each thing that happens to a task, to this folder on any of Flink's
+     * file systems, such as {@code gs://bucket/audit}.
+     */
+    public CloudTasksSinkBuilder<T> auditPath(String folder) {
+        return option("sink.audit.path", folder);
+    }
+
     /** The default is at-least-once. */
     public CloudTasksSinkBuilder<T> deliveryGuarantee(CloudTasksDeliveryGuarantee guarantee) {
         this.guarantee = requireNonNull(guarantee, "guarantee");

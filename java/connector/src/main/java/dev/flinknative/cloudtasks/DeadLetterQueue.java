@@ -1,8 +1,10 @@
 package dev.flinknative.cloudtasks;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.flinknative.cloudtasks.internal.bridge.Detail;
-import dev.flinknative.cloudtasks.internal.failure.DeadLetterFolder;
 import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
+import dev.flinknative.cloudtasks.internal.files.JsonLinesFolder;
 
 import java.io.IOException;
 import java.io.Serializable;
@@ -18,7 +20,7 @@ public interface DeadLetterQueue extends Serializable {
      * @throws IllegalArgumentException if the path is relative
      */
     static DeadLetterQueue files(String folder) {
-        DeadLetterFolder files = new DeadLetterFolder(folder);
+        JsonLinesFolder files = JsonLinesFolder.ofDeadLetters(folder);
         final class InFiles implements DeadLetterQueue, UsesDetail {
             private static final long serialVersionUID = 1L;
 
@@ -34,7 +36,7 @@ public interface DeadLetterQueue extends Serializable {
 
             @Override
             public void offer(FailedTask task) throws IOException {
-                files.write(task.toJson());
+                files.write((task.toJson() + "\n").getBytes(UTF_8));
             }
 
             @Override

@@ -23,9 +23,11 @@ class LayersTest {
             List.of(
                     "internal.bridge",
                     "internal.workaround",
+                    "internal.files",
                     "internal.failure",
                     "internal.writer",
                     "internal.staged",
+                    "internal.dryrun",
                     "internal.held",
                     "internal.element",
                     "internal",

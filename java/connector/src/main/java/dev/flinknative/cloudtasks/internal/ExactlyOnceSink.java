@@ -1,5 +1,6 @@
 package dev.flinknative.cloudtasks.internal;
 
+import dev.flinknative.cloudtasks.internal.dryrun.DryRun;
 import dev.flinknative.cloudtasks.internal.staged.EnvelopeCommitter;
 import dev.flinknative.cloudtasks.internal.staged.FlinkRelease;
 import dev.flinknative.cloudtasks.internal.staged.Staged;
@@ -42,7 +43,9 @@ final class ExactlyOnceSink<T> extends TaskSink<T> implements SupportsCommitter<
     public Committer<Staged> createCommitter(CommitterInitContext context) throws IOException {
         // The cluster may run another release than the client did.
         FlinkRelease.requireSoundCommitter();
-        return new EnvelopeCommitter(spec, context);
+        return spec.isDryRun()
+                ? DryRun.committer(spec.description)
+                : new EnvelopeCommitter(spec, context);
     }
 
     @Override

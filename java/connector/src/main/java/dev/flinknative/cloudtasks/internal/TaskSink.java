@@ -1,6 +1,8 @@
 package dev.flinknative.cloudtasks.internal;
 
+import dev.flinknative.cloudtasks.internal.dryrun.PrintingWriter;
 import dev.flinknative.cloudtasks.internal.held.Holding;
+import dev.flinknative.cloudtasks.internal.workaround.SinkName;
 import dev.flinknative.cloudtasks.internal.writer.EnvelopeSerializer;
 import dev.flinknative.cloudtasks.internal.writer.Intake;
 import dev.flinknative.cloudtasks.internal.writer.RecordMapper;
@@ -49,6 +51,9 @@ abstract class TaskSink<T>
     @Override
     public DataStream<T> addPreWriteTopology(DataStream<T> rows) {
         spec.join(rows);
+        if (spec.isDryRun()) {
+            SinkName.startWith("Dry run of ", this, rows);
+        }
         return spec.leadTime() == null ? rows : Holding.addTo(rows, spec, mapper);
     }
 
@@ -60,10 +65,11 @@ abstract class TaskSink<T>
     @Override
     public StatefulSinkWriter<T, byte[]> restoreWriter(
             WriterInitContext context, Collection<byte[]> envelopes) throws IOException {
+        Intake<T> intake = spec.leadTime() == null ? new RowIntake<>(mapper) : Holding.intake();
         TaskWriter<T> writer =
-                openWriter(
-                        spec.leadTime() == null ? new RowIntake<>(mapper) : Holding.intake(),
-                        context);
+                spec.isDryRun()
+                        ? new PrintingWriter<>(spec, intake, context)
+                        : openWriter(intake, context);
         writer.restore(envelopes);
         return writer;
     }

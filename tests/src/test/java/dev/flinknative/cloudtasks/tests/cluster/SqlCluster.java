@@ -83,19 +83,33 @@ public final class SqlCluster implements AutoCloseable {
         return savepoint(tryToStop(job, false));
     }
 
+    /** Leaves the job running. */
+    public String savepoint(String job) throws Exception {
+        return savepoint(ask(job, "savepoints", "{}"));
+    }
+
+    public void cancel(String job) throws Exception {
+        flink.rest("PATCH", "/jobs/" + job, "");
+        flink.awaitState(job, "CANCELED");
+    }
+
     public void drain(String job) throws Exception {
         savepoint(tryToStop(job, true));
     }
 
     /** Returns the outcome, which has a {@code location} or a {@code failure-cause}. */
     public JsonNode tryToStop(String job, boolean drain) throws Exception {
+        return ask(job, "stop", "{\"drain\": " + drain + "}");
+    }
+
+    private JsonNode ask(String job, String operation, String body) throws Exception {
         awaitSubtasks(job);
         String request =
-                flink.rest("POST", "/jobs/" + job + "/stop", "{\"drain\": " + drain + "}")
+                flink.rest("POST", "/jobs/" + job + "/" + operation, body)
                         .get("request-id")
                         .asText();
         String path = "/jobs/" + job + "/savepoints/" + request;
-        await("the stop ends", () -> flink.rest(path).hasNonNull("operation"));
+        await("the savepoint ends", () -> flink.rest(path).hasNonNull("operation"));
         return flink.rest(path).get("operation");
     }
 
@@ -152,7 +166,8 @@ public final class SqlCluster implements AutoCloseable {
                 .until(condition);
     }
 
-    private String metric(String job, String name) throws Exception {
+    /** Null until the job has it. */
+    public String metric(String job, String name) throws Exception {
         for (JsonNode vertex : flink.rest("/jobs/" + job).get("vertices")) {
             String path = "/jobs/" + job + "/vertices/" + vertex.get("id").asText() + "/metrics";
             for (String id : flink.rest(path).findValuesAsText("id")) {
@@ -168,7 +183,7 @@ public final class SqlCluster implements AutoCloseable {
 
     private static String savepoint(JsonNode outcome) {
         if (!outcome.hasNonNull("location")) {
-            throw new AssertionError("The job did not stop: " + outcome);
+            throw new AssertionError("There is no savepoint: " + outcome);
         }
         return outcome.get("location").asText();
     }

@@ -7,7 +7,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 
 /** What one of the {@link Stories} has to itself: an emulator and input folders. */
 public final class Story implements AutoCloseable {
@@ -55,6 +58,27 @@ public final class Story implements AutoCloseable {
                         Strings.URL,
                         leadTime,
                         moreOptions);
+    }
+
+    /** A working table of raw bodies, changed by each {@code key=value}. An empty value removes. */
+    public String table(String name, String columns, String... changes) {
+        Map<String, String> options = new LinkedHashMap<>();
+        options.put("connector", "cloud-tasks");
+        options.put("format", "raw");
+        options.put("queue", CloudTasksEmulator.queueName(Strings.QUEUE));
+        options.put("emulator-endpoint", emulator.endpoint());
+        options.put("http.url", Strings.URL);
+        for (String change : changes) {
+            String[] parts = change.split("=", 2);
+            options.compute(parts[0], (key, old) -> parts[1].isEmpty() ? null : parts[1]);
+        }
+        return options.entrySet().stream()
+                .map(option -> "'%s' = '%s'".formatted(option.getKey(), option.getValue()))
+                .collect(
+                        Collectors.joining(
+                                ", ",
+                                "CREATE TABLE %s (%s) WITH (".formatted(name, columns),
+                                ");\n"));
     }
 
     /** What the newest Flink demands of a query whose upsert key is not the table's key. */

@@ -8,12 +8,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 
+import dev.flinknative.cloudtasks.CloudTasksSinkBuilder;
 import dev.flinknative.cloudtasks.CloudTasksWriterOptions;
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulatorExtension;
 import dev.flinknative.cloudtasks.testing.Fault;
+import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
+import dev.flinknative.cloudtasks.tests.support.AuditLines;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 import dev.flinknative.cloudtasks.tests.support.Wait;
 
@@ -28,7 +31,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 @Tag(FlinkCluster.TAG)
 class KilledTaskManagerTest {
@@ -59,7 +64,13 @@ class KilledTaskManagerTest {
         EMULATOR.inject(sick.afterStoring().times(5));
         EMULATOR.inject(sick);
         Path hurry = cluster.directory().resolve("hurry");
-        String job = cluster.submit(Trickle.class, EMULATOR.endpoint(), hurry.toString());
+        Path log = cluster.directory().resolve("audit");
+        String job =
+                cluster.submit(
+                        Trickle.class,
+                        EMULATOR.endpoint(),
+                        hurry.toString(),
+                        log.toUri().toString());
         EMULATOR.awaitTasks(NAMED, 10);
         cluster.awaitCheckpoint(job);
 
@@ -85,6 +96,21 @@ class KilledTaskManagerTest {
         assertThat(EMULATOR.taskCount(CARRIED)).isEqualTo(ROWS);
         assertThat(EMULATOR.taskCount(NAMED)).isEqualTo(ROWS);
         assertThat(EMULATOR.stats().createTaskCalls(StatusCode.ALREADY_EXISTS)).isPositive();
+        for (String queue : List.of(NAMED, CARRIED)) {
+            assertThat(AuditLines.names(log, queue, "created", "duplicate"))
+                    .isEqualTo(
+                            EMULATOR.tasks(queue).stream()
+                                    .map(RecordedTask::name)
+                                    .collect(Collectors.toSet()));
+        }
+        // The kill has taken the lines of some first copies with it.
+        Set<String> logged = AuditLines.names(log, QUEUE, "created");
+        List<RecordedTask> known =
+                EMULATOR.tasks(QUEUE).stream()
+                        .filter(task -> logged.contains(task.name()))
+                        .toList();
+        assertThat(known).hasSameSizeAs(logged);
+        assertThat(new HashSet<>(bodies(known))).isEqualTo(rows);
     }
 
     /** Gives a sink that does not wait for its replies the chance to lose them. */
@@ -113,17 +139,20 @@ class KilledTaskManagerTest {
                                         Thread.sleep(Files.exists(Path.of(hurry)) ? 0 : 50);
                                         return "row-" + i;
                                     });
-            rows.sinkTo(Strings.sink(arguments[0]).build());
-            rows.sinkTo(
-                    Strings.sink(arguments[0]).queue(queue(NAMED)).taskIdExtractor(r -> r).build());
+            rows.sinkTo(sink(arguments).build());
+            rows.sinkTo(sink(arguments).queue(queue(NAMED)).taskIdExtractor(r -> r).build());
             var carrying = CloudTasksWriterOptions.builder().flushMaxWait(Duration.ofMillis(10));
             rows.sinkTo(
-                    Strings.sink(arguments[0])
+                    sink(arguments)
                             .queue(queue(CARRIED))
                             .taskIdExtractor(r -> r)
                             .writerOptions(carrying.build())
                             .build());
             env.execute();
+        }
+
+        private static CloudTasksSinkBuilder<String> sink(String[] arguments) {
+            return Strings.sink(arguments[0]).auditPath(arguments[2]);
         }
     }
 }

@@ -29,7 +29,6 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Tables that a new user would write are right, or are refused with the line that mends them. */
@@ -328,27 +327,8 @@ class OrdinaryTablesTest {
                 OrdinaryJob.class, story.emulator.endpoint(), QUEUE, letters, mistake);
     }
 
-    /** A working table of raw bodies, changed by each {@code key=value}. An empty value removes. */
     private static String table(Story story, String name, String columns, String... changes) {
-        Map<String, String> options = new LinkedHashMap<>();
-        String[] usual = {
-            "connector=cloud-tasks",
-            "format=raw",
-            "queue=" + QUEUE,
-            "emulator-endpoint=" + story.emulator.endpoint(),
-            "http.url=" + HOST + "/"
-        };
-        for (String option : with(usual, changes)) {
-            String[] parts = option.split("=", 2);
-            options.compute(parts[0], (key, old) -> parts[1].isEmpty() ? null : parts[1]);
-        }
-        return options.entrySet().stream()
-                .map(option -> "'%s' = '%s'".formatted(option.getKey(), option.getValue()))
-                .collect(
-                        Collectors.joining(
-                                ", ",
-                                "CREATE TABLE %s (%s) WITH (".formatted(name, columns),
-                                ");\n"));
+        return story.table(name, columns, with(new String[] {"http.url=" + HOST + "/"}, changes));
     }
 
     private static String[] with(String[] options, String... more) {

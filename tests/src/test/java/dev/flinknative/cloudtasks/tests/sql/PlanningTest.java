@@ -183,6 +183,7 @@ class PlanningTest extends SqlTestBase {
                 misspelt("http.secret-header.X-Key", "http.secret-headers.X-Key"),
                 misspelt("http.oidc.service-account", "http.oidc.service-account-email"),
                 misspelt("sink.lead-time", "sink.schedule.lead-time"),
+                mistake("", "sink.audit.path=audit", "The audit path 'audit' is relative"),
                 unknown("topic"),
                 unknown("sink.priority"),
                 unknown("sink.schedule.foo"),

@@ -38,9 +38,9 @@ public final class KilledJob {
                 """
                 WITH ('connector' = 'cloud-tasks', 'emulator-endpoint' = '%s', 'format' = 'json',
                   'http.url' = 'http://127.0.0.1:1/', 'sink.delivery-guarantee' = 'exactly-once',
-                  'queue' = '%s\
+                  'sink.audit.path' = '%s', 'queue' = '%s\
                 """
-                        .formatted(args[0], QUEUES);
+                        .formatted(args[0], args[1], QUEUES);
         tables.executeSql("CREATE TABLE plain (n INT) " + with + "sql')");
         tables.executeSql(
                 "CREATE TABLE held (k STRING PRIMARY KEY NOT ENFORCED, seen BIGINT,"
@@ -65,6 +65,7 @@ public final class KilledJob {
                         CloudTasksSink.<String>builder()
                                 .queue(QueueDestination.of(QUEUES + "rows"))
                                 .emulatorEndpoint(args[0])
+                                .auditPath(args[1])
                                 .serializer(
                                         CloudTasksSerializationSchema.httpTarget(
                                                         "http://127.0.0.1:1/")

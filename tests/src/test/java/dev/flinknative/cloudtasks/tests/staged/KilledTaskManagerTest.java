@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulatorExtension;
 import dev.flinknative.cloudtasks.testing.Fault;
+import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
 import dev.flinknative.cloudtasks.tests.cluster.SqlScript;
 import dev.flinknative.cloudtasks.tests.faults.EndAndStop;
+import dev.flinknative.cloudtasks.tests.support.AuditLines;
 import dev.flinknative.cloudtasks.tests.support.Strings;
 import dev.flinknative.cloudtasks.tests.support.Wait;
 
@@ -22,6 +24,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** On the oldest Flink, since the other tests of exactly-once and holding run on the newest. */
@@ -46,7 +50,8 @@ class KilledTaskManagerTest {
     @Test
     void taskManagerKilledInMidCommitLeavesOneTaskForEachRecord() throws Exception {
         EMULATOR.inject(Fault.hold().afterStoring().skipFirst(KilledJob.ROWS / 2));
-        String job = cluster.submit(KilledJob.class, EMULATOR.endpoint());
+        Path log = cluster.directory().resolve("audit");
+        String job = cluster.submit(KilledJob.class, EMULATOR.endpoint(), log.toUri().toString());
 
         killInMidCommitAndFinish(job);
 
@@ -57,6 +62,9 @@ class KilledTaskManagerTest {
         assertOneTaskEach(Strings.QUEUE, "{\"n\":%s}", KilledJob.ROWS);
         assertOneTaskEach("sql", "{\"n\":%s}", KilledJob.ROWS);
         assertOneTaskEach("held", "{\"k\":\"key-%s\",\"seen\":200}", KilledJob.KEYS);
+        assertThat(AuditLines.names(log, Strings.QUEUE, "created")).isEqualTo(names(Strings.QUEUE));
+        assertThat(AuditLines.names(log, "sql", "created")).isEqualTo(names("sql"));
+        assertThat(AuditLines.names(log, "held", "created", "duplicate")).isEqualTo(names("held"));
     }
 
     @Test
@@ -86,6 +94,10 @@ class KilledTaskManagerTest {
         assertThat(bodies.stream().mapToLong(body -> body.lines().count()).max()).hasValue(7);
         assertThat(bodies.stream().flatMap(String::lines).map(Integer::valueOf).sorted())
                 .isEqualTo(IntStream.range(0, 3000).boxed().toList());
+    }
+
+    private static Set<String> names(String queue) {
+        return EMULATOR.tasks(queue).stream().map(RecordedTask::name).collect(Collectors.toSet());
     }
 
     private static void killInMidCommitAndFinish(String job) throws Exception {

@@ -25,6 +25,8 @@ final class Native {
     static native int writeHeld(long handle, byte[] bytes, int offset, int length, long nowMillis)
             throws IOException;
 
+    static native int note(long handle, byte[] news, long nowMillis) throws IOException;
+
     static native void restore(long handle, byte[] envelope, long nowMillis) throws IOException;
 
     static native void startDrain(long handle, long tasks) throws IOException;

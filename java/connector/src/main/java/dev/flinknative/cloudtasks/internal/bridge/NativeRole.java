@@ -11,7 +11,7 @@ public interface NativeRole extends Closeable {
     /** In a status: there is no room, or, when flushing, not every task exists yet. */
     int BUSY = 1;
 
-    /** In a status: {@link #poll} has a bad row or a fatal error. */
+    /** In a status: {@link #poll} has a bad row, a fatal error, or lines to write. */
     int MUST_POLL = 2;
 
     /** Waits for room, or until every task exists or is a bad row, and returns a status. */

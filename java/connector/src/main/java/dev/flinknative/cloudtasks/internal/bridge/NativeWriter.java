@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Rust's send role or, under exactly-once, its stage role. */
+/** Rust's role that sends, stages or prints. */
 public final class NativeWriter implements NativeRole {
     private final long handle;
     private final ProtoWriter scratch = new ProtoWriter();
@@ -33,6 +33,10 @@ public final class NativeWriter implements NativeRole {
                 record.arrayOffset() + record.position(),
                 record.remaining(),
                 System.currentTimeMillis());
+    }
+
+    public int note(HoldNews news) throws IOException {
+        return Native.note(handle, news.toBytes(), System.currentTimeMillis());
     }
 
     /** Takes tasks that a checkpoint carried. */

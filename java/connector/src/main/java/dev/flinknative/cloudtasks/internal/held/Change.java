@@ -2,11 +2,14 @@ package dev.flinknative.cloudtasks.internal.held;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.flinknative.cloudtasks.internal.bridge.HoldEvent;
+
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.api.java.tuple.Tuple2;
+import org.jspecify.annotations.Nullable;
 
 import java.util.Arrays;
 
@@ -30,8 +33,9 @@ final class Change {
     /** What a state key starts with if it is that of a row's key. */
     private static final String ROWS_KEY = "k";
 
-    /** No state key starts so. */
+    // No state key starts like these.
     private static final String DRAIN = "drain ";
+    private static final String NEWS = "news ";
 
     private Change() {}
 
@@ -55,6 +59,17 @@ final class Change {
 
     static long tasksToDrain(Tuple2<String, byte[]> change) {
         return Long.parseLong(change.f0.substring(DRAIN.length()));
+    }
+
+    /** Tells the writer what has happened to a task, which it is not to create. */
+    static Tuple2<String, byte[]> news(HoldEvent event, HeldTask task) {
+        return Tuple2.of(NEWS + event.name(), task.encode());
+    }
+
+    static @Nullable HoldEvent event(Tuple2<String, byte[]> change) {
+        return change.f0.startsWith(NEWS)
+                ? HoldEvent.valueOf(change.f0.substring(NEWS.length()))
+                : null;
     }
 
     static boolean hasTask(Tuple2<String, byte[]> change) {

@@ -1,5 +1,6 @@
 package dev.flinknative.cloudtasks.internal.held;
 
+import dev.flinknative.cloudtasks.internal.bridge.HoldEvent;
 import dev.flinknative.cloudtasks.internal.bridge.NativeWriter;
 import dev.flinknative.cloudtasks.internal.writer.Intake;
 
@@ -15,6 +16,10 @@ final class ChangeIntake implements Intake<Tuple2<String, byte[]>> {
     @Override
     public int take(Tuple2<String, byte[]> change, SinkWriter.Context context, NativeWriter writer)
             throws IOException {
+        HoldEvent event = Change.event(change);
+        if (event != null) {
+            return writer.note(HeldTask.decode(change.f1).news(event));
+        }
         if (Change.hasTask(change)) {
             return writer.writeHeld(HeldTask.record(change.f1));
         }

@@ -1,6 +1,8 @@
 package dev.flinknative.cloudtasks.internal.held;
 
 import dev.flinknative.cloudtasks.internal.bridge.Checked;
+import dev.flinknative.cloudtasks.internal.bridge.HoldEvent;
+import dev.flinknative.cloudtasks.internal.bridge.HoldNews;
 import dev.flinknative.cloudtasks.internal.bridge.NativeChecker;
 import dev.flinknative.cloudtasks.internal.bridge.RecordFields;
 import dev.flinknative.cloudtasks.internal.bridge.TaskRecord;
@@ -121,6 +123,15 @@ final class HeldTask {
             moved = fields.toBytes();
         }
         return new HeldTask(micros, first, false, NO_SERIES, moved);
+    }
+
+    HoldNews news(HoldEvent event) {
+        HoldNews news = new HoldNews();
+        news.event = event;
+        news.record = record;
+        news.scheduleMicros = scheduleMicros;
+        news.series = isSeries() ? series : null;
+        return news;
     }
 
     /** Whether its name leaves its table out. */

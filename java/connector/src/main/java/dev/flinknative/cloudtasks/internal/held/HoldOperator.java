@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.flinknative.cloudtasks.internal.bridge.Plan;
 import dev.flinknative.cloudtasks.internal.bridge.Planned;
+import dev.flinknative.cloudtasks.internal.dryrun.DryRun;
 
 import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.MapStateDescriptor;
@@ -33,6 +34,7 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
 
     // Savepoints hold these.
     private static final String STAMP = "stamp";
+    private static final String DRY_RUN = "dry run";
     private static final String NO_KEY = "no key";
 
     private final HoldSettings settings;
@@ -83,6 +85,9 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         long wait = CatchUp.lengthAfter(stamp == null ? 0 : now - stamp.takenMillis);
         long leavingSoon =
                 reminders.held.restore(stamp == null, now + Math.min(wait, settings.leadMillis));
+        if (settings.isDryRun && !stamps.contains(DRY_RUN) && reminders.held.size() > 0) {
+            throw DryRun.refusalOfTasks(settings.description);
+        }
         if (stamp != null && !stamp.keyShape.equals(keyShape())) {
             if (reminders.held.size() > 0) {
                 throw otherKey(stamp.keyShape);
@@ -100,6 +105,9 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
     public void snapshotState(StateSnapshotContext context) throws Exception {
         reminders.catchUp.sawInput(now());
         stamps.put(STAMP, Stamp.encode(now(), reminders.sharedNames.untilMillis, keyShape()));
+        if (settings.isDryRun) {
+            stamps.put(DRY_RUN, new byte[0]);
+        }
     }
 
     @Override

@@ -28,6 +28,8 @@ final class HoldSettings implements Serializable {
     final MaxLateness maxLateness;
     final @Nullable Long maxDelayMicros;
     final boolean hasBefore;
+    final boolean wantsNews;
+    final boolean isDryRun;
 
     /** Whether any row may recur. */
     final boolean repeats;
@@ -43,6 +45,8 @@ final class HoldSettings implements Serializable {
         maxLateness = new MaxLateness(spec.options.duration("sink.schedule.max-lateness"));
         Duration maxDelay = spec.options.duration("sink.schedule.max-delay");
         maxDelayMicros = maxDelay == null ? null : maxDelay.toMillis() * 1000;
+        wantsNews = spec.wantsHoldNews();
+        isDryRun = spec.isDryRun();
         hasBefore = spec.options.text("sink.schedule.before") != null;
         repeats =
                 spec.options.text("sink.schedule.repeat") != null

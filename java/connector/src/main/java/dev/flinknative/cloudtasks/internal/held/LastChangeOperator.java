@@ -1,5 +1,7 @@
 package dev.flinknative.cloudtasks.internal.held;
 
+import dev.flinknative.cloudtasks.internal.bridge.HoldEvent;
+
 import org.apache.flink.api.common.functions.MapFunction;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -27,11 +29,13 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
             Types.TUPLE(Change.KEY_TYPE, Types.PRIMITIVE_ARRAY(Types.BYTE), Types.LONG);
 
     private final MaxLateness maxLateness;
+    private final boolean wantsNews;
     private transient NextTime times;
     private transient @Nullable Tuple3<String, byte[], Long> last;
 
     LastChangeOperator(HoldSettings settings) {
         maxLateness = settings.maxLateness;
+        wantsNews = settings.wantsNews;
     }
 
     @Override
@@ -74,8 +78,12 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
             return;
         }
         long now = getProcessingTimeService().getCurrentProcessingTime();
-        HeldTask first = times.ofRow(HeldTask.decode(change.f1), now * 1000, now);
+        HeldTask row = HeldTask.decode(change.f1);
+        HeldTask first = times.ofRow(row, now * 1000, now);
         if (first == null) {
+            if (wantsNews) {
+                output.collect(new StreamRecord<>(Change.news(HoldEvent.SKIPPED, row)));
+            }
             emit(change.f0, Change.NO_TASK);
         }
         times.forEachLeft(first, now, task -> emit(change.f0, task.alone().encode()));

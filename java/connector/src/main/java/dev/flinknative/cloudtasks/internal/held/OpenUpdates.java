@@ -8,6 +8,7 @@ import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
 import org.apache.flink.streaming.api.operators.InternalTimer;
 import org.apache.flink.streaming.api.operators.InternalTimerService;
 import org.apache.flink.streaming.api.operators.Triggerable;
+import org.apache.flink.util.function.ThrowingRunnable;
 
 import java.io.IOException;
 import java.util.concurrent.TimeUnit;
@@ -28,12 +29,13 @@ final class OpenUpdates implements Triggerable<String, VoidNamespace> {
 
     private final ValueState<Long> timerMillis;
     private final InternalTimerService<VoidNamespace> timers;
-    private final Runnable whenNoRowCame;
+    private final ThrowingRunnable<IOException> whenNoRowCame;
 
     /** Mostly 0, and then a row costs no read. */
     private long size;
 
-    OpenUpdates(AbstractStreamOperator<?> operator, Runnable whenNoRowCame) throws Exception {
+    OpenUpdates(AbstractStreamOperator<?> operator, ThrowingRunnable<IOException> whenNoRowCame)
+            throws Exception {
         this.whenNoRowCame = whenNoRowCame;
         timerMillis = KeyedState.value(operator, STATE, LongSerializer.INSTANCE);
         timers = operator.getInternalTimerService(TIMERS, VoidNamespaceSerializer.INSTANCE, this);
@@ -58,6 +60,11 @@ final class OpenUpdates implements Triggerable<String, VoidNamespace> {
         timers.deleteProcessingTimeTimer(VoidNamespace.INSTANCE, until);
         size--;
         return true;
+    }
+
+    /** Makes each key with an open update the current one. */
+    void forEach(ThrowingRunnable<IOException> action) throws Exception {
+        KeyedState.forEachTimer(timers, (unused, millis) -> action.run());
     }
 
     @Override

@@ -1,5 +1,7 @@
 package dev.flinknative.cloudtasks.internal.held;
 
+import dev.flinknative.cloudtasks.internal.bridge.HoldEvent;
+
 import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.runtime.state.VoidNamespace;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
@@ -115,11 +117,12 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
     public void onEventTime(InternalTimer<String, VoidNamespace> timer) {}
 
     void drain() throws Exception {
+        updates.forEach(() -> tellOfHeldTask(HoldEvent.CANCELLED));
         writer.accept(Change.drain(settings.hasBefore ? countTasksLeft() : held.size()));
         held.forEachKey(
                 (key, timer) -> {
                     long now = held.now();
-                    HeldTask next = times.whenDue(held.task(), now);
+                    HeldTask next = whenDue(held.task(), now);
                     held.remove(timer);
                     times.forEachLeft(next, now, task -> release(key, task, now));
                 });
@@ -131,6 +134,7 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
         HeldTask task =
                 times.ofRow(row, since == null ? now * 1000 : Math.min(since, now * 1000), now);
         if (task == null) {
+            tell(HoldEvent.SKIPPED, row);
             // Rows that are debounced are events, and an old one does not undo a newer one.
             cancel(key, settings.maxDelayMicros == null || wasRetracted(timer) ? timer : null);
             return;
@@ -141,10 +145,11 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
         }
         if (timer != null) {
             counters.replaced.inc();
+            tellOfHeldTask(HoldEvent.REPLACED);
         }
         task = sharedNames.forRow(task, timer == null ? null : held::task);
         if (waitsForBacklog(task, now)) {
-            held.put(task, timer, now + BACKLOG_MILLIS);
+            hold(task, timer, now + BACKLOG_MILLIS);
         } else {
             arm(key, task, timer, now);
         }
@@ -178,13 +183,15 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
         return timer != null && timer == HeldTasks.NO_TIMER;
     }
 
-    private void discardRetracted() {
+    private void discardRetracted() throws IOException {
+        tellOfHeldTask(HoldEvent.CANCELLED);
         held.discard();
         counters.cancelled.inc();
     }
 
-    private void cancel(String key, @Nullable Long timer) {
+    private void cancel(String key, @Nullable Long timer) throws IOException {
         if (timer != null) {
+            tellOfHeldTask(HoldEvent.CANCELLED);
             held.remove(timer);
             counters.cancelled.inc();
         }
@@ -193,12 +200,20 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
 
     /** For the held task, which is due. */
     private void leave(String key, HeldTask task, long timer, long now) throws Exception {
-        HeldTask next = times.whenDue(task, now);
+        HeldTask next = whenDue(task, now);
         if (next != null && next.scheduleMicros == task.scheduleMicros) {
             release(key, task, now);
             next = times.after(task, now);
         }
         arm(key, next, timer, now);
+    }
+
+    private @Nullable HeldTask whenDue(HeldTask task, long now) throws Exception {
+        HeldTask next = times.whenDue(task, now);
+        if (next == null || next.scheduleMicros != task.scheduleMicros) {
+            tell(HoldEvent.SKIPPED, task);
+        }
+        return next;
     }
 
     /** Releases what is due from this task on, and holds the first that is not. */
@@ -210,7 +225,7 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
                 leaves = catchUp.leaveMillis(key, task, now);
             }
             if (leaves > now) {
-                held.put(task, timer, leaves);
+                hold(task, timer, leaves);
                 return;
             }
             release(key, task, now);
@@ -218,6 +233,11 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
         if (timer != null) {
             held.remove(timer);
         }
+    }
+
+    private void hold(HeldTask task, @Nullable Long timer, long untilMillis) throws IOException {
+        held.put(task, timer, untilMillis);
+        tell(HoldEvent.HELD, task);
     }
 
     private void release(String key, HeldTask task, long now) throws Exception {
@@ -230,6 +250,18 @@ final class Reminders implements Triggerable<String, VoidNamespace> {
 
     private void skip(String key) {
         writer.accept(Tuple2.of(key, Change.NO_TASK));
+    }
+
+    private void tell(HoldEvent event, HeldTask task) {
+        if (settings.wantsNews) {
+            writer.accept(Change.news(event, task));
+        }
+    }
+
+    private void tellOfHeldTask(HoldEvent event) throws IOException {
+        if (settings.wantsNews) {
+            tell(event, held.task());
+        }
     }
 
     private long countTasksLeft() throws Exception {

@@ -34,7 +34,7 @@ public final class EnvelopeCommitter implements Committer<Staged> {
             throws IOException, InterruptedException {
         for (CommitRequest<Staged> request : requests) {
             Staged staged = request.getCommittable();
-            if (!staged.isEndMark() && !receipts.exists(staged.receipt)) {
+            if (receipts.leavesTasks(staged)) {
                 pump.awaitRoom(committer.commit(staged.envelope));
             }
         }

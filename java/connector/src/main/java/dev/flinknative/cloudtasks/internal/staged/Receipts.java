@@ -21,7 +21,7 @@ import java.util.UUID;
  * takes a stop's savepoint before the last commit, so the savepoint cannot say it. Without its
  * receipt a task is sent again or is in doubt, so trouble with one never fails the job.
  */
-final class Receipts {
+public final class Receipts {
     private static final Logger LOG = LoggerFactory.getLogger(Receipts.class);
 
     private final Map<String, Boolean> found = new HashMap<>();
@@ -35,7 +35,12 @@ final class Receipts {
                         .toString();
     }
 
-    boolean exists(String receipt) {
+    /** Whether it has tasks that may not exist yet. */
+    public boolean leavesTasks(Staged staged) {
+        return !staged.isEndMark() && !exists(staged.receipt);
+    }
+
+    private boolean exists(String receipt) {
         return !receipt.isEmpty() && found.computeIfAbsent(receipt, Receipts::lookFor);
     }
 

@@ -57,7 +57,7 @@ public final class StagingWriter<T> extends TaskWriter<T>
 
     /** Its tasks are in the committer's state by now. */
     @Override
-    public List<byte[]> snapshotState(long checkpointId) {
+    protected List<byte[]> takeState() {
         return List.of();
     }
 }

@@ -7,6 +7,7 @@ import dev.flinknative.cloudtasks.FailureHandler;
 import dev.flinknative.cloudtasks.internal.bridge.BadRow;
 import dev.flinknative.cloudtasks.internal.bridge.NativeRole;
 import dev.flinknative.cloudtasks.internal.bridge.Report;
+import dev.flinknative.cloudtasks.internal.files.JsonLinesFolder;
 
 import org.apache.flink.api.common.TaskInfo;
 import org.apache.flink.api.common.operators.MailboxExecutor;
@@ -25,20 +26,22 @@ import java.util.function.LongSupplier;
 
 /**
  * Drives one native role from Flink's task thread, and carries what it reports to the log, the
- * metrics and the failure handler.
+ * metrics, the failure handler, the audit log and standard output.
  */
 public final class Pump implements Closeable {
     private static final Logger LOG = LoggerFactory.getLogger(Pump.class);
     private static final int WAIT_MILLIS = 20;
     private static final long POLL_MILLIS = 200;
 
-    /** A job without checkpoints would otherwise never flush its dead letters. */
-    private static final long HANDLER_FLUSH_MILLIS = 60_000;
+    /** A job without checkpoints would otherwise never store its dead letters and audit log. */
+    private static final long STORE_MILLIS = 60_000;
 
     private final NativeRole role;
     private final FailureHandler handler;
     private final ReportedTask.@Nullable ToTask toTask;
     private final NativeMetrics metrics;
+    private final @Nullable JsonLinesFolder auditLog;
+    private final Printer printer;
     private final ReplayRecord replays;
     private @Nullable MailboxExecutor mailbox;
     private boolean handlerNeedsFlush;
@@ -48,21 +51,31 @@ public final class Pump implements Closeable {
     /** A chained function may swallow an exception, and no flush may then pass the lost row. */
     private @Nullable Exception failure;
 
-    private Pump(NativeRole role, SinkSpec spec, MetricGroup group, ReplayRecord replays) {
+    private Pump(
+            NativeRole role,
+            SinkSpec spec,
+            TaskInfo task,
+            MetricGroup group,
+            ReplayRecord replays) {
         this.role = role;
         this.replays = replays;
         handler = spec.failureHandler;
         toTask = spec.toTask;
         metrics = new NativeMetrics(group);
+        auditLog = spec.newAuditLog();
+        printer = new Printer(task);
     }
 
     /** From here on the pump owns the role. */
     public static Pump open(
             NativeRole role, SinkSpec spec, TaskInfo task, MetricGroup group, ReplayRecord replays)
             throws IOException {
-        Pump pump = new Pump(role, spec, group, replays);
+        Pump pump = new Pump(role, spec, task, group, replays);
         try {
             pump.handler.open(new HandlerContext(task.getIndexOfThisSubtask(), group));
+            if (pump.auditLog != null) {
+                pump.auditLog.open();
+            }
             pump.poll();
             return pump;
         } catch (Throwable e) {
@@ -78,7 +91,7 @@ public final class Pump implements Closeable {
     void runIn(MailboxExecutor mailbox, ProcessingTimeService time) {
         this.mailbox = mailbox;
         repeat(time, () -> nextPollMillis, now -> poll());
-        repeat(time, () -> HANDLER_FLUSH_MILLIS, now -> secureBadRows());
+        repeat(time, () -> STORE_MILLIS, now -> secure());
     }
 
     /** Takes the status of a write or a commit, and returns when there is room for another. */
@@ -113,15 +126,16 @@ public final class Pump implements Closeable {
             poll();
             left = limit - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
         } while ((status & BUSY) != 0 && left > 0);
-        flushHandler();
+        store(true);
     }
 
-    /** Makes the bad rows since the last flush durable, so that a checkpoint may pass them. */
-    void secureBadRows() throws IOException {
+    /** Stores the bad rows and audit lines since the last flush, so that a checkpoint may pass. */
+    void secure() throws IOException {
         throwIfFailed();
-        if (handlerNeedsFlush) {
-            flushHandler();
+        if (auditLog != null) {
+            poll();
         }
+        store(handlerNeedsFlush);
     }
 
     /** Abandons what is in flight. */
@@ -129,10 +143,9 @@ public final class Pump implements Closeable {
     public void close() throws IOException {
         if (!closed) {
             closed = true;
-            try {
+            try (Closeable handler = this.handler::close;
+                    Closeable lastLines = this::storeAuditLog) {
                 role.close();
-            } finally {
-                handler.close();
             }
         }
     }
@@ -161,6 +174,10 @@ public final class Pump implements Closeable {
     private void deliver(Report report) throws IOException {
         report.infos.forEach(LOG::info);
         report.warnings.forEach(LOG::warn);
+        report.printed.forEach(printer::print);
+        if (auditLog != null && report.auditLines != null) {
+            auditLog.write(report.auditLines);
+        }
         metrics.update(report);
         if (report.nextPollMillis != null) {
             nextPollMillis = Math.min(report.nextPollMillis, POLL_MILLIS);
@@ -184,10 +201,19 @@ public final class Pump implements Closeable {
         }
     }
 
-    private void flushHandler() throws IOException {
+    private void storeAuditLog() throws IOException {
+        if (auditLog != null) {
+            auditLog.flush();
+        }
+    }
+
+    private void store(boolean flushesHandler) throws IOException {
         try {
-            handler.flush();
-            handlerNeedsFlush = false;
+            if (flushesHandler) {
+                handler.flush();
+                handlerNeedsFlush = false;
+            }
+            storeAuditLog();
         } catch (IOException | RuntimeException e) {
             remember(e);
             throw e;

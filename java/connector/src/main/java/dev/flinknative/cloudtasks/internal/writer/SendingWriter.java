@@ -8,7 +8,6 @@ import org.jspecify.annotations.Nullable;
 
 import java.io.IOException;
 import java.time.Duration;
-import java.util.List;
 
 /**
  * Creates tasks as elements come. Those that a barrier does not wait for go into its checkpoint.
@@ -27,12 +26,5 @@ public final class SendingWriter<T> extends TaskWriter<T> {
     @Override
     public void flush(boolean endOfInput) throws IOException, InterruptedException {
         flushTasks(maxWait == null || endOfInput || StopSignal.isStopping(time) ? null : maxWait);
-    }
-
-    /** Another operator of the chain may have run the poll's timer since the flush. */
-    @Override
-    public List<byte[]> snapshotState(long checkpointId) throws IOException {
-        pump.secureBadRows();
-        return writer.takeEnvelopes();
     }
 }

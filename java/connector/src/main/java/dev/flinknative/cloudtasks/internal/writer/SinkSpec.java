@@ -10,6 +10,7 @@ import dev.flinknative.cloudtasks.internal.bridge.Replays;
 import dev.flinknative.cloudtasks.internal.bridge.Subtask;
 import dev.flinknative.cloudtasks.internal.failure.KeepsBadRows;
 import dev.flinknative.cloudtasks.internal.failure.UsesDetail;
+import dev.flinknative.cloudtasks.internal.files.JsonLinesFolder;
 
 import org.apache.flink.api.common.JobInfo;
 import org.apache.flink.api.common.TaskInfo;
@@ -49,12 +50,30 @@ public final class SinkSpec implements Serializable {
             ReportedTask.@Nullable ToTask toTask) {
         this.options = options;
         this.description = description;
-        this.failureHandler = failureHandler;
+        // A dry run prints its bad rows, and must not so much as open a store for real ones.
+        this.failureHandler = isDryRun() ? FailureHandler.logAndDrop() : failureHandler;
         this.toTask = toTask;
         options.addTo(description);
-        description.detail = UsesDetail.of(failureHandler);
+        description.detail = UsesDetail.of(this.failureHandler);
         description.keepsBadRows = failureHandler instanceof KeepsBadRows;
+        var unused = newAuditLog();
         planned = Plan.check(description);
+    }
+
+    public boolean isDryRun() {
+        return "true".equals(options.text("sink.dry-run"));
+    }
+
+    /** Whether the writer is to hear what happens to held tasks. */
+    public boolean wantsHoldNews() {
+        return isDryRun() || options.text("sink.audit.path") != null;
+    }
+
+    /** Checks the path in a dry run too, which writes no log. */
+    @Nullable JsonLinesFolder newAuditLog() {
+        String path = options.text("sink.audit.path");
+        JsonLinesFolder log = path == null ? null : JsonLinesFolder.ofAuditLog(path);
+        return isDryRun() ? null : log;
     }
 
     public boolean isExactlyOnce() {

@@ -7,14 +7,16 @@ import org.apache.flink.api.connector.sink2.StatefulSinkWriter;
 import org.apache.flink.api.connector.sink2.WriterInitContext;
 import org.apache.flink.metrics.Counter;
 import org.apache.flink.metrics.MetricGroup;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.util.IOUtils;
 import org.jspecify.annotations.Nullable;
 
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 
-/** What the writers of both guarantees share. */
+/** What all writers share. */
 public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
     protected final NativeWriter writer;
     protected final Pump pump;
@@ -48,6 +50,9 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
                 writer.restore(envelope);
             }
             pump.poll();
+        } catch (IllegalArgumentException otherSettings) {
+            IOUtils.closeQuietly(pump);
+            throw new SuppressRestartsException(otherSettings);
         } catch (Throwable e) {
             IOUtils.closeQuietly(pump);
             throw e;
@@ -82,6 +87,19 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
     protected void flushTasks(@Nullable Duration maxWait) throws IOException, InterruptedException {
         writer.closeBatches();
         pump.flush(maxWait);
+    }
+
+    /** The tasks that the checkpoint is to carry. */
+    protected List<byte[]> takeState() throws IOException {
+        return writer.takeEnvelopes();
+    }
+
+    /** Since the flush, a task may have been created, and a timer of the chain may have run. */
+    @Override
+    public List<byte[]> snapshotState(long checkpointId) throws IOException {
+        List<byte[]> state = takeState();
+        pump.secure();
+        return state;
     }
 
     @Override

@@ -1,6 +1,4 @@
-package dev.flinknative.cloudtasks.internal.failure;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
+package dev.flinknative.cloudtasks.internal.files;
 
 import org.apache.flink.core.fs.FSDataOutputStream;
 import org.apache.flink.core.fs.FileSystem;
@@ -16,10 +14,10 @@ import java.util.UUID;
 import java.util.concurrent.Semaphore;
 
 /**
- * Gathers letters on the local disk, and stores them as one file at each flush. An object store
- * keeps nothing of a file that is open, and on {@code gs://} such a file takes 73 MiB of heap.
+ * Gathers lines on the local disk, and stores them as one file at each flush. An object store keeps
+ * nothing of a file that is open, and on {@code gs://} such a file takes 73 MiB of heap.
  */
-public final class DeadLetterFolder implements Serializable {
+public final class JsonLinesFolder implements Serializable {
     private static final long serialVersionUID = 1L;
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("uuuuMMdd'T'HHmmss'Z'").withZone(ZoneOffset.UTC);
@@ -33,22 +31,35 @@ public final class DeadLetterFolder implements Serializable {
                     (int) Math.min(64, Math.max(1, Runtime.getRuntime().maxMemory() >> 29)), true);
 
     private final Path folder;
-    private transient @Nullable Spool letters;
+    private final String contents;
+    private final String option;
+    private transient @Nullable Spool spool;
 
-    public DeadLetterFolder(String folder) {
+    public static JsonLinesFolder ofDeadLetters(String folder) {
+        return new JsonLinesFolder(folder, "dead-letter", "dead letters", "dead-letters");
+    }
+
+    public static JsonLinesFolder ofAuditLog(String folder) {
+        return new JsonLinesFolder(folder, "audit", "the audit log", "audit");
+    }
+
+    private JsonLinesFolder(String folder, String kind, String contents, String example) {
         if (folder.isBlank()) {
             throw new IllegalArgumentException(
-                    "The dead-letter path is empty. Name a folder, such as"
-                            + " gs://bucket/dead-letters.");
+                    String.format(
+                            "The %s path is empty. Name a folder, such as gs://bucket/%s.",
+                            kind, example));
         }
         this.folder = new Path(folder.strip());
+        this.contents = contents;
+        option = "sink." + kind + ".path";
         if (isRelative(this.folder)) {
             throw new IllegalArgumentException(
-                    "The dead-letter path '"
-                            + folder.strip()
-                            + "' is relative, so letters would land in the working folder of each"
-                            + " TaskManager, and may go with it. Name a shared folder, such as"
-                            + " gs://bucket/dead-letters or file:///mnt/dead-letters.");
+                    String.format(
+                            "The %s path '%s' is relative, so %s would land in the working folder"
+                                + " of each TaskManager, and may go with it. Name a shared folder,"
+                                + " such as gs://bucket/%4$s or file:///mnt/%4$s.",
+                            kind, folder.strip(), contents, example));
         }
     }
 
@@ -71,22 +82,22 @@ public final class DeadLetterFolder implements Serializable {
         }
     }
 
-    public void write(String line) throws IOException {
-        if (letters == null) {
-            letters = new Spool();
+    public void write(byte[] wholeLines) throws IOException {
+        if (spool == null) {
+            spool = new Spool();
         }
-        letters.add((line + "\n").getBytes(UTF_8));
-        if (letters.size() >= LARGEST_FILE) {
+        spool.add(wholeLines);
+        if (spool.size() >= LARGEST_FILE) {
             flush();
         }
     }
 
     public void flush() throws IOException {
-        if (letters == null) {
+        if (spool == null) {
             return;
         }
-        try (Spool ending = letters) {
-            letters = null;
+        try (Spool ending = spool) {
+            spool = null;
             String name = newName();
             Path hidden = storeHidden(name, ending);
             if (!folder.getFileSystem().rename(hidden, new Path(folder, name + ".jsonl"))) {
@@ -133,12 +144,10 @@ public final class DeadLetterFolder implements Serializable {
 
     private IOException cannotWrite(IOException cause) {
         return new IOException(
-                "Cannot write dead letters to "
-                        + folder
-                        + ": "
-                        + cause.getMessage()
-                        + ". Check the path ('sink.dead-letter.path'), the permission to write"
-                        + " there, and that Flink has the file system's plugin.",
+                String.format(
+                        "Cannot write %s to %s: %s. Check the path ('%s'), the permission to write"
+                                + " there, and that Flink has the file system's plugin.",
+                        contents, folder, cause.getMessage(), option),
                 cause);
     }
 }

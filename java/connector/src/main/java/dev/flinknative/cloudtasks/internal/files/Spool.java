@@ -1,4 +1,4 @@
-package dev.flinknative.cloudtasks.internal.failure;
+package dev.flinknative.cloudtasks.internal.files;
 
 import java.io.Closeable;
 import java.io.File;
@@ -22,9 +22,9 @@ final class Spool implements Closeable {
         var unused = path.delete();
     }
 
-    void add(byte[] line) throws IOException {
-        file.write(line);
-        size += line.length;
+    void add(byte[] lines) throws IOException {
+        file.write(lines);
+        size += lines.length;
     }
 
     long size() {
