@@ -39,9 +39,11 @@ pub fn to_micros(time: SystemTime) -> SystemTime {
     time - Duration::from_nanos((between(UNIX_EPOCH, time).subsec_nanos() % 1000).into())
 }
 
+/// The service refuses no time for being early. One before 1970 is read as 1970, which every platform can hold.
 pub fn read_time(field: &str, time: Timestamp) -> Result<SystemTime, Status> {
-    const YEARS_1_TO_9999: std::ops::Range<i64> = -62_135_596_800..253_402_300_800;
-    let valid = YEARS_1_TO_9999.contains(&time.seconds) && (0..1_000_000_000).contains(&time.nanos);
+    const YEAR_10000: i64 = 253_402_300_800;
+    let valid = time.seconds < YEAR_10000 && (0..1_000_000_000).contains(&time.nanos);
+    let time = Timestamp { seconds: time.seconds.max(0), ..time };
     valid.then(|| SystemTime::try_from(time).ok()).flatten().ok_or_else(|| {
         Status::invalid_argument(format!(
             "Request contains an invalid argument: {field} is not a valid timestamp."

@@ -73,7 +73,7 @@ pub fn starts_with(name: &str, prefix: &str) -> bool {
     name.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix))
 }
 
-/// Removes a header in every letter case, and returns one of its values.
-pub fn take(headers: &mut Headers, name: &str) -> Option<String> {
-    headers.extract_if(|key, _| key.eq_ignore_ascii_case(name)).map(|(_, value)| value).max()
+/// Removes a header in every letter case, and returns one of its spellings with its value.
+pub fn take(headers: &mut Headers, name: &str) -> Option<(String, String)> {
+    headers.extract_if(|key, _| key.eq_ignore_ascii_case(name)).max()
 }

@@ -167,7 +167,7 @@ fn accept_http(request: &mut v2::HttpRequest, context: &Context) -> Result<Vec<D
     request.http_method = method(request.http_method, &request.body)?;
 
     let mut dropped = headers::clean(&mut request.headers);
-    if headers::take(&mut request.headers, "User-Agent").is_some_and(|own| own != HTTP_AGENT) {
+    if headers::take(&mut request.headers, "User-Agent").is_some_and(|(_, own)| own != HTTP_AGENT) {
         dropped
             .push(Dropped { name: "User-Agent".to_owned(), reason: "the service sends its own" });
     }
@@ -202,8 +202,10 @@ fn accept_app_engine(
 
     let stored = &mut request.headers;
     let dropped = headers::clean(stored);
-    let own_agent = headers::take(stored, "User-Agent").map_or_else(String::new, |own| own + " ");
-    stored.insert("User-Agent".to_owned(), own_agent + APP_ENGINE_AGENT);
+    match headers::take(stored, "User-Agent") {
+        Some((spelling, own)) => stored.insert(spelling, format!("{own} {APP_ENGINE_AGENT}")),
+        None => stored.insert("User-Agent".to_owned(), APP_ENGINE_AGENT.to_owned()),
+    };
     if !request.body.is_empty() {
         stored.insert("Content-Length".to_owned(), request.body.len().to_string());
         if !stored.keys().any(|name| name.eq_ignore_ascii_case("Content-Type")) {

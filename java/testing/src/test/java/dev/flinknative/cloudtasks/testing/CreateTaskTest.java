@@ -236,7 +236,8 @@ class CreateTaskTest extends OverBothProtocols {
 
         kept.put("User-Agent", "Google-Cloud-Tasks");
         assertThat(http.getHttpRequest().getHeadersMap()).isEqualTo(kept);
-        kept.put("User-Agent", "me " + APP_ENGINE_AGENT);
+        kept.remove("User-Agent");
+        kept.put("user-agent", "me " + APP_ENGINE_AGENT);
         assertThat(appEngine.getAppEngineHttpRequest().getHeadersMap()).isEqualTo(kept);
         for (String name : dropped.keySet()) {
             String line =
@@ -291,7 +292,7 @@ class CreateTaskTest extends OverBothProtocols {
                                         to ->
                                                 to.setBody(text("a"))
                                                         .putHeaders("content-TYPE", "a/b")
-                                                        .putHeaders("user-agent", "me")))
+                                                        .putHeaders("user-AGENT", "me")))
                         .getAppEngineHttpRequest();
 
         assertThat(plain.getAppEngineRouting().getHost())
@@ -308,7 +309,7 @@ class CreateTaskTest extends OverBothProtocols {
         assertThat(own.getHeadersMap())
                 .isEqualTo(
                         Map.of(
-                                "User-Agent",
+                                "user-AGENT",
                                 "me " + APP_ENGINE_AGENT,
                                 "Content-Length",
                                 "1",

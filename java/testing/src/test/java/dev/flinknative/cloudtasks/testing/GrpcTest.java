@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Test;
 
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -122,6 +123,22 @@ class GrpcTest extends Conformance {
                 INVALID_ARGUMENT,
                 "Request contains an invalid argument",
                 () -> create(PAUSED, task().setScheduleTime(time)));
+    }
+
+    @Test
+    void aScheduleTimeBeforeTheYear1MeansNow() {
+        Instant now = EMULATOR.now();
+        Instant early = Instant.parse("-0001-12-31T23:59:59Z");
+
+        for (long seconds : new long[] {early.getEpochSecond(), -62_135_596_801L, Long.MIN_VALUE}) {
+            Task task =
+                    create(
+                            PAUSED,
+                            task().setScheduleTime(Timestamp.newBuilder().setSeconds(seconds)));
+
+            assertThat(instant(task.getScheduleTime())).isBetween(now, EMULATOR.now());
+        }
+        assertThat(EMULATOR.tasks(PAUSED).get(0).requestedScheduleTime()).contains(early);
     }
 
     @Test
