@@ -8,9 +8,14 @@ shift
 apt=$root/apt
 mkdir -p "$apt/lists/partial" "$apt/archives/partial"
 : > "$apt/status"
+# Not every mirror has arm64.
+foreign=()
+if [[ $* == *:arm64* ]]; then
+    foreign=(-o APT::Architectures::=arm64)
+fi
 apt_get() {
     apt-get -qq -o Dir::State="$apt" -o Dir::State::status="$apt/status" -o Dir::Cache="$apt" \
-        -o APT::Architectures::=arm64 -o APT::Sandbox::User="$(id -un)" "$@"
+        "${foreign[@]}" -o APT::Sandbox::User="$(id -un)" "$@"
 }
 apt_get update
 (cd "$apt/archives" && apt_get download "$@")

@@ -77,7 +77,8 @@ public final class FlinkCluster implements AutoCloseable {
         this.clientJdk = builder.clientJdk;
         this.taskManagerJdk = builder.taskManagerJdk;
         this.restPort = restPort;
-        this.jobManager = startService("jobmanager.sh", builder.jobManagerJdk);
+        String script = builder.application.length == 0 ? "jobmanager.sh" : "standalone-job.sh";
+        this.jobManager = startService(script, builder.jobManagerJdk, builder.application);
     }
 
     /** Submits a job and returns its id. It may use Flink, the connector and other test classes. */
@@ -195,6 +196,10 @@ public final class FlinkCluster implements AutoCloseable {
         return lastTaskManager().pid();
     }
 
+    public String jobManagerLog() {
+        return jobManager.output();
+    }
+
     /** All that the TaskManagers have logged or printed, the killed ones included. */
     public String taskManagerLog() {
         return String.join("", taskManagers.stream().map(Child::output).toList());
@@ -227,8 +232,9 @@ public final class FlinkCluster implements AutoCloseable {
     }
 
     // In the foreground each script replaces itself with the JVM, so the child's pid is the JVM's.
-    private Child startService(String name, Path jdk) throws IOException {
+    private Child startService(String name, Path jdk, String... arguments) throws IOException {
         ProcessBuilder service = script(name, "start-foreground");
+        service.command().addAll(List.of(arguments));
         service.environment().put("JAVA_HOME", jdk.toString());
         return new Child(service, newFile(name, ".log"));
     }
@@ -260,6 +266,7 @@ public final class FlinkCluster implements AutoCloseable {
         private final Map<String, String> environment = new HashMap<>();
         private final List<Path> libraries = new ArrayList<>(List.of(Built.CONNECTOR_JAR));
 
+        private String[] application = {};
         private String jvmOptions = "";
         private Path clientJdk = DEFAULT_JDK;
         private Path jobManagerJdk = DEFAULT_JDK;
@@ -298,6 +305,12 @@ public final class FlinkCluster implements AutoCloseable {
 
         public Builder config(String key, Object value) {
             config.put(key, value);
+            return this;
+        }
+
+        /** Application mode: the JobManager is {@code standalone-job.sh} with these arguments. */
+        public Builder application(List<String> arguments) {
+            application = arguments.toArray(String[]::new);
             return this;
         }
 
