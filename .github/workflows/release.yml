@@ -95,7 +95,7 @@ jobs:
             25
             17
       - name: The tag names the version
-        run: grep -Fx "version=${GITHUB_REF_NAME#v}" gradle.properties
+        run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - uses: actions/download-artifact@v5
         with:
           path: build/release

@@ -10,7 +10,7 @@
     <maven.compiler.release>11</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <flink.version>2.3.0</flink.version>
-    <cloud-tasks.version>0.1.0</cloud-tasks.version>
+    <cloud-tasks.version>0.2.0</cloud-tasks.version>
   </properties>
 
   <dependencies>

@@ -1,4 +1,6 @@
-/** The program behind {@code ./gradlew benchmark}; docs/performance.md gives its method. */
+/**
+ * The program behind {@code ./gradlew benchmark}; docs/reference/performance.md gives its method.
+ */
 @NullMarked
 package dev.flinknative.cloudtasks.benchmark;
 

@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Holds docs/sql.md against the table of options, and against the metadata keys. */
+/** Holds docs/reference/options.md against the table of options, and against the metadata keys. */
 class OptionTablesTest {
     @Test
     void manualListsEveryOptionWithItsTypeAndDefault() throws IOException {
@@ -84,7 +84,10 @@ class OptionTablesTest {
 
     private static Stream<List<String>> rows(String from, String to) throws IOException {
         String manual =
-                Files.readString(Path.of(System.getProperty("repository.root"), "docs/sql.md"));
+                Files.readString(
+                        Path.of(
+                                System.getProperty("repository.root"),
+                                "docs/reference/options.md"));
         return manual.substring(manual.indexOf(from), manual.indexOf(to))
                 .lines()
                 .filter(line -> line.startsWith("| `"))

@@ -18,7 +18,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** The rows that a test has sent, and what docs/guarantees.md promises about their tasks. */
+/**
+ * The rows that a test has sent, and what docs/reference/guarantees.md promises about their tasks.
+ */
 final class History {
     private final CloudTasksEmulator emulator;
 

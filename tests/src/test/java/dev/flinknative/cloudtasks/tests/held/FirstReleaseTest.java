@@ -20,7 +20,7 @@ import java.time.Instant;
 
 /** The first release's savepoint has staged key a for 2020, and holds b and c for 2200. */
 class FirstReleaseTest extends ScenarioTest {
-    // Worked out from docs/formats.md.
+    // Worked out from docs/maintainers/formats.md.
     private static final String ID_OF_A =
             "8409adcd3a51be21b8783d1d781b11903491855160c371ceb24a8023282e87f5";
     private static final String ID_OF_B =

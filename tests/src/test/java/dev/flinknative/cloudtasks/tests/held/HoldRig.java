@@ -144,7 +144,10 @@ final class HoldRig implements AutoCloseable {
                 .orElseThrow();
     }
 
-    /** Only SQL has these, so this makes one of a delete, as docs/formats.md describes it. */
+    /**
+     * Only SQL has these, so this makes one of a delete, as docs/maintainers/formats.md describes
+     * it.
+     */
     private void sendMarker(String key, int marker) throws Exception {
         hold(Tuple2.of(stateKey.getKey(changeOf(Rows.delete(key))), new byte[] {(byte) marker}));
     }

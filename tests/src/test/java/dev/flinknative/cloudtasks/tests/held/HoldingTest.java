@@ -330,7 +330,7 @@ class HoldingTest extends ScenarioTest {
                 .containsExactlyInAnyOrderElementsOf(last.values());
     }
 
-    /** The ids are worked out from docs/formats.md. */
+    /** The ids are worked out from docs/maintainers/formats.md. */
     @ParameterizedTest
     @CsvSource({
         "DATASTREAM, true, f04daed4b4a90b9f4e885d5d867c2000a280a7ce9561e99b6a68ec38874a6b0d",

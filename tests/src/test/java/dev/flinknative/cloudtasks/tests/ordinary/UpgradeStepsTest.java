@@ -34,7 +34,7 @@ class UpgradeStepsTest {
     private static final String RETENTION =
             "execution.checkpointing.externalized-checkpoint-retention";
 
-    /** Those of keys a and b, one for each INSERT. Worked out from docs/formats.md. */
+    /** Those of keys a and b, one for each INSERT. Worked out from docs/maintainers/formats.md. */
     private static final List<String> HELD_IDS =
             List.of(
                     "6e5a41dc121c9159ea9a7fdabdb84ee2a605ed300c502ddc03ac3b2397f7afa8",

@@ -9,11 +9,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.flinknative.cloudtasks.testing.CloudTasksEmulator;
+import dev.flinknative.cloudtasks.testing.QueueSettings;
 import dev.flinknative.cloudtasks.testing.RecordedTask;
 import dev.flinknative.cloudtasks.testing.StatusCode;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 import dev.flinknative.cloudtasks.tests.cluster.Distribution;
 import dev.flinknative.cloudtasks.tests.cluster.FlinkCluster;
+import dev.flinknative.cloudtasks.tests.guides.Guides;
 import dev.flinknative.cloudtasks.tests.support.RecordingHandler;
 
 import org.junit.jupiter.api.AfterEach;
@@ -97,11 +99,10 @@ class DistributionTest {
 
     @Test
     void theSqlClientRunsTheQuickstartAndAHandlerReceivesItsTasks() throws Exception {
-        emulator.createQueue("projects/my-project/locations/us-central1/queues/orders");
-        String script =
-                Files.readString(Built.REPOSITORY.resolve("examples/sql/quickstart.sql"))
-                        .replace("localhost:8123", emulator.endpoint())
-                        .replace("http://localhost:8080", handler.url(""));
+        emulator.createQueue(
+                "projects/my-project/locations/us-central1/queues/orders",
+                QueueSettings.defaults().uriOverride(handler.url("")));
+        String script = Guides.forEmulator("quickstart", input, emulator.endpoint());
 
         FlinkCluster cluster = cluster(NEWEST);
         cluster.awaitState(FlinkCluster.jobId(cluster.sql(addJar() + script)), "FINISHED");

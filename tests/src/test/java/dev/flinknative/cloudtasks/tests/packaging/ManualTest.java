@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.flinknative.cloudtasks.tests.cluster.Built;
 
 import org.junit.jupiter.api.DynamicTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -20,7 +22,7 @@ class ManualTest {
     private static final Pattern SOURCE =
             Pattern.compile("<!-- from: (\\S+) -->\\s*(?:```\\w*\\n(.*?)```)?", Pattern.DOTALL);
     private static final Pattern RELATIVE_LINK =
-            Pattern.compile("]\\((?!https?:|#)([^)#\\s]+)[^)]*\\)");
+            Pattern.compile("]\\((?!https?:)([^)#\\s]*)(?:#([^)]*))?\\)");
 
     @TestFactory
     List<DynamicTest> everySnippetIsQuotedFromItsExample() throws IOException {
@@ -34,10 +36,40 @@ class ManualTest {
     }
 
     @TestFactory
-    List<DynamicTest> everyRelativeLinkLeadsToAFile() throws IOException {
+    List<DynamicTest> everyRelativeLinkLeadsToItsFileAndHeading() throws IOException {
         return forEachMatch(
                 RELATIVE_LINK,
-                (page, link) -> assertThat(page.resolveSibling(link.group(1))).exists());
+                (page, link) -> {
+                    Path target =
+                            link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
+                    assertThat(target).exists();
+                    if (link.group(2) != null) {
+                        assertThat(anchors(target)).contains(link.group(2));
+                    }
+                });
+    }
+
+    @Test
+    void changelogAndStarterHaveTheBuildsVersion() {
+        String version = System.getProperty("project.version");
+        assertThat(Built.REPOSITORY.resolve("CHANGELOG.md"))
+                .content()
+                .contains("\n## " + version + "\n");
+        assertThat(Built.REPOSITORY.resolve("examples/starter/pom.xml"))
+                .content()
+                .contains("<cloud-tasks.version>" + version + "<");
+    }
+
+    /** As GitHub makes them. */
+    private static List<String> anchors(Path page) throws IOException {
+        return Files.readAllLines(page).stream()
+                .filter(line -> line.startsWith("#"))
+                .map(
+                        line ->
+                                line.toLowerCase(Locale.ROOT)
+                                        .replaceAll("^#+ |[^\\w -]", "")
+                                        .replace(' ', '-'))
+                .toList();
     }
 
     private interface Check {
@@ -46,7 +78,7 @@ class ManualTest {
 
     private static List<DynamicTest> forEachMatch(Pattern pattern, Check check) throws IOException {
         List<DynamicTest> tests = new ArrayList<>();
-        try (Stream<Path> docs = Files.list(Built.REPOSITORY.resolve("docs"))) {
+        try (Stream<Path> docs = Files.walk(Built.REPOSITORY.resolve("docs"))) {
             Stream<Path> pages = docs.filter(file -> file.toString().endsWith(".md"));
             for (Path page :
                     Stream.concat(

@@ -53,10 +53,7 @@ import java.util.zip.GZIPInputStream;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/**
- * Runs all of docs/recipes.md and docs/batches.md once on each distribution. Each test looks at one
- * recipe's tasks.
- */
+/** Runs the recipes once on each distribution. Each test looks at one recipe's tasks. */
 @Tag(FlinkCluster.TAG)
 @ParameterizedClass
 @EnumSource

@@ -166,7 +166,7 @@ class SecondSavepointTest extends ScenarioTest {
         assertThat(DeadLetters.in(letters()).get(0).toString()).contains(sharedId("b", FAR));
     }
 
-    /** As docs/formats.md gives the id that leaves the sink out. */
+    /** As docs/maintainers/formats.md gives the id that leaves the sink out. */
     private static String sharedId(String key, Instant time) throws Exception {
         MessageDigest hash = MessageDigest.getInstance("SHA-256");
         hash.update((byte) 1);

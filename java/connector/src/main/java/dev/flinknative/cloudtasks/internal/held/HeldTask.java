@@ -14,7 +14,9 @@ import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.zip.CRC32;
 
-/** A checked row and the time that it waits for. docs/formats.md describes its bytes. */
+/**
+ * A checked row and the time that it waits for. docs/maintainers/formats.md describes its bytes.
+ */
 final class HeldTask {
     private static final byte VERSION = 2;
     private static final int FIRST_HEADER_BYTES = 1 + Long.BYTES;
