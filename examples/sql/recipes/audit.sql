@@ -19,7 +19,7 @@ CREATE TABLE audit (
 );
 
 -- One row for each key and schedule time. A restart repeats lines, and leaves some that it has undone. So a task that
--- exists beats any other line, the latest line beats the rest, and only a key's latest 'held' counts.
+-- exists beats any other line, the latest line beats the rest, and a later 'held' or 'cancelled' ends a key's 'held'.
 CREATE VIEW reminders AS
 SELECT
   JSON_VALUE(`key`, '$[0]') AS user_id,
@@ -35,10 +35,10 @@ FROM (
   SELECT *,
     ROW_NUMBER() OVER (
       PARTITION BY sink, `key`, scheduleTime ORDER BY CASE WHEN task IS NULL THEN 1 ELSE 0 END, `time` DESC) AS place,
-    MAX(CASE WHEN event = 'held' THEN `time` END) OVER (PARTITION BY sink, `key`) AS last_held
+    MAX(CASE WHEN event IN ('held', 'cancelled') THEN `time` END) OVER (PARTITION BY sink, `key`) AS last_change
   FROM audit
   WHERE `key` IS NOT NULL)
-WHERE place = 1 AND (event <> 'held' OR `time` = last_held);
+WHERE place = 1 AND (event <> 'held' OR `time` = last_change);
 
 SELECT * FROM reminders WHERE user_id = '42' AND status IN ('held', 'queued');
 

@@ -19,9 +19,8 @@ use crate::wire::TaskRecord;
 
 const MASK: &str = "***";
 const SHOWN_BODY_BYTES: usize = 4096;
-/// How the names of headers end that hold credentials.
-const CREDENTIALS: [&str; 7] =
-    ["authorization", "cookie", "api-key", "apikey", "token", "secret", "password"];
+/// How the names of headers and query parameters end that hold credentials.
+const CREDENTIALS: [&str; 6] = ["authorization", "cookie", "key", "token", "secret", "password"];
 const APP_ENGINES_AGENT: &str = "AppEngine-Google; (+http://code.google.com/appengine)";
 
 /// The queue, the time, and what else tells the task from others.
@@ -59,14 +58,27 @@ pub fn as_delivered(task: &FailedTask, key: &dyn SinkKey, settings: &Settings) -
     }
 }
 
-/// Without its fragment, which no client sends, and its user.
+fn unless_secret<'a>(name: &str, value: &'a str) -> &'a str {
+    let name = name.to_lowercase();
+    let is_secret =
+        CREDENTIALS.iter().any(|end| name.ends_with(end)) && !name.contains("idempotency");
+    if is_secret { MASK } else { value }
+}
+
+/// Without its fragment, which no client sends, and its credentials.
 fn url(url: &str) -> String {
     let url = url.split('#').next().unwrap_or_default();
+    let (address, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    let parameters = query.split('&').map(|parameter| match parameter.split_once('=') {
+        Some((name, value)) => format!("{name}={}", unless_secret(name, value)),
+        None => parameter.into(),
+    });
+    let query = Vec::from_iter(parameters).join("&");
     let (scheme, rest) =
-        url.split_once("://").filter(|_| !url.starts_with('/')).unwrap_or_default();
-    match rest.split(['/', '?']).next().and_then(|authority| authority.rfind('@')) {
-        Some(at) => format!("{scheme}://{MASK}{}", &rest[at..]),
-        None => url.into(),
+        address.split_once("://").filter(|_| !url.starts_with('/')).unwrap_or_default();
+    match rest.split('/').next().and_then(|authority| authority.rfind('@')) {
+        Some(at) => format!("{scheme}://{MASK}{}{query}", &rest[at..]),
+        None => format!("{address}{query}"),
     }
 }
 
@@ -93,14 +105,12 @@ fn headers(
         if headers::loss(name, value.is_empty(), has_token, record.app_engine).is_some() {
             continue;
         }
-        let lower = name.to_lowercase();
-        if lower == "user-agent" {
+        if name.eq_ignore_ascii_case("user-agent") {
             own_agent = format!("{value} ");
         }
         let is_signature =
             signature.is_some_and(|signature| signature.header.eq_ignore_ascii_case(name));
-        let is_secret = !is_signature && CREDENTIALS.iter().any(|end| lower.ends_with(end));
-        set(name, if is_secret { MASK } else { value }.into());
+        set(name, if is_signature { value } else { unless_secret(name, value) }.into());
     }
     for name in settings.reserved_headers().filter(|_| !record.app_engine) {
         set(&name, MASK.into());

@@ -18,7 +18,7 @@ pub fn plan(description: &[u8]) -> Result<Planned, Error> {
         project: queue.map(|queue| queue.project().into()),
         location: queue.map(|queue| queue.location().into()),
         queue_id: queue.map(|queue| queue.id().into()),
-        refusal_of_tasks: settings.dry_run.then(|| super::print::tasks_in_dry_run(&settings.names)),
+        refusal_of_state: refusal_of_state(&settings),
         horizon_millis: MAX_SCHEDULE_AHEAD.as_millis() as i64,
         nanos_per_task: (1e9 / rate_limit.unwrap_or(ADVISED_TASKS_PER_SECOND)) as i64,
     })
@@ -36,6 +36,20 @@ pub fn check(description: &Description) -> Result<(Settings, Fixed), Error> {
 
 pub fn lack_of_job(description: &Description, settings: &Settings) -> Option<String> {
     job::check(description.job.as_ref()?, settings).err()
+}
+
+pub fn refusal_of_state(settings: &Settings) -> String {
+    let option = settings.names.option("sink.dry-run");
+    match settings.dry_run {
+        true => format!(
+            "A dry run cannot restore state that holds tasks, since it would use them up and create none. Start it \
+             without state, or remove {option}."
+        ),
+        false => format!(
+            "Cannot restore the state of a dry run ({option}): the rows that it has read would never become tasks. \
+             Restore from a savepoint taken before the dry run, or start without state."
+        ),
+    }
 }
 
 fn check_holding(settings: &Settings, knows_row_fields: bool) -> Result<(), String> {

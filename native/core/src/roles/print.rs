@@ -10,7 +10,6 @@ use super::writer::Writer;
 use crate::Error;
 use crate::request::{Body, FailedTask, Task, as_delivered, heading};
 use crate::sender::{Goal, Status};
-use crate::settings::Names;
 use crate::wire::{HoldEvent, HoldNews, Report, Series, decode, envelope};
 
 const COMING_TIMES: usize = 4;
@@ -72,14 +71,6 @@ impl PrintRole {
     }
 }
 
-pub fn tasks_in_dry_run(names: &Names) -> String {
-    format!(
-        "A dry run cannot restore state that holds tasks, since it would use them up and create none. Start it \
-         without state, or remove {}.",
-        names.option("sink.dry-run")
-    )
-}
-
 fn coming_times(series: &Series, after_micros: i64) -> String {
     let next = |time: &i64| series.next(time + 1, i64::MIN).ok()?;
     let times = std::iter::successors(next(&after_micros), next).take(COMING_TIMES + 1).enumerate();
@@ -133,10 +124,7 @@ impl Writer for PrintRole {
     }
 
     fn restore(&mut self, envelope: &[u8], _: i64) -> Result<(), Error> {
-        match self.sink.unpack(envelope)?.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Settings(tasks_in_dry_run(&self.sink.settings.names))),
-        }
+        self.sink.unpack(envelope).map(drop)
     }
 
     fn start_drain(&mut self, _: u64) {}

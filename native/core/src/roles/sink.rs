@@ -62,12 +62,8 @@ impl Sink {
             Ok((Task::restore(stored, &mut queues, &self.fixed)?, taken, deadline))
         };
         let envelope = envelope::unpack(envelope).map_err(Error::Failed)?;
-        if envelope.dry_run && !self.settings.dry_run {
-            return Err(Error::Settings(format!(
-                "Cannot restore the state of a dry run ({}): the rows that it has read would never become tasks. \
-                 Restore from a savepoint taken before the dry run, or start without state.",
-                self.settings.names.option("sink.dry-run")
-            )));
+        if envelope.dry_run != self.settings.dry_run {
+            return Err(Error::Settings(super::plan::refusal_of_state(&self.settings)));
         }
         envelope.tasks.into_iter().map(restore).collect::<Result<_, _>>().map_err(Error::Failed)
     }

@@ -46,6 +46,8 @@ pub struct Settings {
     pub allowed_hosts: Option<AllowedHosts>,
     pub secret_headers: Vec<SecretHeader>,
     pub signature: Option<Signature>,
+    /// A user's own schema may make tasks of either kind.
+    pub may_use_app_engine: bool,
     pub gzip: bool,
     pub batching: Option<Batching>,
     pub service: Service,
@@ -105,6 +107,8 @@ impl Settings {
             allowed_hosts: options.parse("http.allowed-hosts", AllowedHosts::parse)?,
             secret_headers: SecretHeader::parse_all(options)?,
             signature: Signature::parse(options)?,
+            may_use_app_engine: options.get::<&str>("target.type") == "app-engine"
+                || description.fixed.as_ref().is_none_or(|fixed| fixed.app_engine),
             gzip: options.get::<&str>("body.compression") == "gzip",
             batching: Batching::parse(options, description)?,
             service: Service::parse(options)?,

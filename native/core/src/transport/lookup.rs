@@ -22,6 +22,7 @@ pub struct Lookup {
     queue: Arc<Queue>,
     option: String,
     timeout: Duration,
+    app_engine: bool,
 }
 
 impl Lookup {
@@ -30,14 +31,16 @@ impl Lookup {
             queue: settings.queues.queue.clone().filter(|_| settings.is_first_subtask)?,
             option: settings.names.option("queue"),
             timeout: settings.call_timeout(),
+            app_engine: settings.may_use_app_engine,
         })
     }
 
     /// Any other failure says nothing about the queue: the role that creates tasks may not read it.
     pub async fn warn(self, stream: Stream, headers: HeaderMap) {
-        let (Self { queue, option, timeout }, channel) = (self, stream.channel());
+        let (Self { queue, option, timeout, app_engine }, channel) = (self, stream.channel());
         match tokio::time::timeout(timeout, Call { channel, headers }.get_queue(&queue)).await {
-            Ok(Ok(found)) => {
+            Ok(Ok(mut found)) => {
+                found.queue_type.take_if(|_| !app_engine);
                 findings(&queue, &found)
                     .for_each(|finding| warn!("Queue {} {finding}", queue.name));
             }

@@ -31,17 +31,17 @@ fn credentials_are_masked_and_headers_that_the_service_drops_are_left_out() {
             ("Authorization", "Basic hunter2"),
             ("Idempotency-Key", "7"),
             ("Via", "me"),
-            ("X-Api-Key", "hunter2"),
+            ("X-Auth-Key", "hunter2"),
             ("X-Empty", ""),
         ]),
         schedule_seconds: Some(NOW_MILLIS / 1000),
-        ..record("https://me:hunter2@a.test/in?to=a@b#top")
+        ..record("https://me:hunter2@a.test/in?to=a@b&api_key=hunter2#top")
     };
     assert_eq!(
         printed(&mut *dry_run(&[]), row, b"hi"),
         format!(
-            "-- {QUEUE}, due 2027-01-15T08:00:00Z\nPOST https://***@a.test/in?to=a@b\nAuthorization: ***\n\
-             Content-Length: 2\nIdempotency-Key: 7\nUser-Agent: Google-Cloud-Tasks\nX-Api-Key: ***\n\
+            "-- {QUEUE}, due 2027-01-15T08:00:00Z\nPOST https://***@a.test/in?to=a@b&api_key=***\nAuthorization: ***\n\
+             Content-Length: 2\nIdempotency-Key: 7\nUser-Agent: Google-Cloud-Tasks\nX-Auth-Key: ***\n\
              X-CloudTasks-QueueName: emails\n\nhi\n"
         )
     );

@@ -32,13 +32,17 @@ final class Spelling {
         return key.trim().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
-    /** Leaving out groups, as in 'url' for 'http.url' or 'sink.lead-time', counts as one slip. */
+    /** Leaving out or adding whole groups, as in 'url' for 'http.url', counts as one slip. */
     private static int cost(String typed, String key) {
+        if (key.startsWith(typed + ".") || typed.startsWith(key + ".")) {
+            return 1;
+        }
         int cost = edits(typed, key);
-        for (int to = key.indexOf('.'); to >= 0; to = key.indexOf('.', to + 1)) {
-            String end = key.substring(to + 1);
-            cost = Math.min(cost, 1 + edits(typed, end));
-            cost = Math.min(cost, 1 + edits(typed, key.substring(0, key.indexOf('.') + 1) + end));
+        String firstGroup = key.substring(0, key.indexOf('.') + 1);
+        for (int dot = key.indexOf('.'); dot >= 0; dot = key.indexOf('.', dot + 1)) {
+            String end = key.substring(dot + 1);
+            int further = Math.min(edits(typed, end), edits(typed, firstGroup + end));
+            cost = further <= 1 ? Math.min(cost, 1 + further) : cost;
         }
         return cost;
     }

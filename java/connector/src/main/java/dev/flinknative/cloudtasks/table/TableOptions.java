@@ -37,6 +37,16 @@ final class TableOptions {
                 .forEach(
                         (key, value) -> {
                             Option option = Option.find(key);
+                            if (key.equals("sink.dry-run")
+                                    && !typed.getOrDefault(key, value)
+                                            .strip()
+                                            .equalsIgnoreCase(value.strip())) {
+                                throw invalid(
+                                        key,
+                                        "that is the compiled plan's, and the catalog's table has"
+                                            + " the opposite. Compile the plan again, or make the"
+                                            + " two agree");
+                            }
                             if (option != null && option.tuning) {
                                 typed.put(key, value);
                             } else if (option != null && option.completes) {

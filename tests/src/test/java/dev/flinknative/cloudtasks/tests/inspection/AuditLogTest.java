@@ -36,6 +36,21 @@ class AuditLogTest extends StringJobs {
     }
 
     @Test
+    void cancelKeepsTheLinesOfTasksThatTheSinkHasSeenCreated() throws Exception {
+        var oneByOne = CloudTasksWriterOptions.builder().maxInFlightTasks(1).build();
+        EMULATOR.inject(Fault.hold().skipFirst(20));
+        Job job =
+                start(sink().auditPath(log.toUri().toString()).writerOptions(oneByOne))
+                        .awaitRunning();
+
+        feed.sendAll(Strings.rows(21));
+        EMULATOR.awaitHeldReplies(1);
+        job.cancel();
+
+        assertThat(AuditLines.in(log)).hasSize(20);
+    }
+
+    @Test
     void reusedTaskIdAndRefusedTaskHaveLinesOfTheirOwn() throws Exception {
         EMULATOR.inject(
                 Fault.status(StatusCode.INVALID_ARGUMENT).message("Task size too large").times(1));

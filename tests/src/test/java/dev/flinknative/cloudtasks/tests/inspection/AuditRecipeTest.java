@@ -112,6 +112,11 @@ class AuditRecipeTest {
                                         .asText()
                                         .equals("default_catalog.default_database.reminders"))
                 .noneMatch(line -> line.toString().contains("hunter2"));
+        // A series went on to its next time, and a restore took it back to the first and cancelled
+        // it.
+        Files.write(
+                log.resolve("series.jsonl"),
+                List.of(line(1, "held", FAR), line(2, "held", FURTHER), line(3, "cancelled", FAR)));
         List<String> answers = ask(story, log);
         assertThat(answers)
                 .filteredOn(answer -> answer.startsWith("0,42,6,"))
@@ -125,6 +130,13 @@ class AuditRecipeTest {
                         "0,42,3," + FAR + ",held,",
                         "0,42,4," + SOON + ",queued," + story.emulator.tasks().get(0).name(),
                         "1,42,7," + PAST + ",sent," + story.emulator.tasks().get(1).name());
+    }
+
+    private static String line(int second, String event, Instant due) {
+        return """
+        {"time":"2027-01-01T00:00:0%s.000000Z","sink":"s","event":"%s","key":"[\\"42\\",\\"9\\"]","scheduleTime":"%s"}\
+        """
+                .formatted(second, event, due);
     }
 
     /** Each as its event and appointment. */

@@ -50,7 +50,8 @@ class DryRunTest {
                                 story -> refuses(story, "sink.flush.max-wait=10 ms"),
                         "it refuses staged tasks",
                                 story -> refuses(story, "sink.delivery-guarantee=exactly-once"),
-                        "only a dry run restores its state", DryRunTest::ownState,
+                        "only a dry run restores its writer's state", DryRunTest::writersState,
+                        "only a dry run restores its held tasks", DryRunTest::ownState,
                         "DataStream prints too", DryRunTest::dataStream));
     }
 
@@ -236,6 +237,16 @@ class DryRunTest {
         assertThat(story.cluster.awaitFailure(real))
                 .contains("Cannot restore the state of a dry run");
         assertThat(story.bodies()).isEmpty();
+    }
+
+    private static void writersState(Story story) throws Exception {
+        String script = script(story, "sink.delivery-guarantee=at-least-once");
+        String savepoint = story.cluster.stop(story.cluster.start(script.formatted(HINT)));
+
+        String real = story.cluster.restore(savepoint, script.formatted(""));
+
+        assertThat(story.cluster.awaitFailure(real))
+                .contains("Cannot restore the state of a dry run");
     }
 
     /** Has a place for a hint. */

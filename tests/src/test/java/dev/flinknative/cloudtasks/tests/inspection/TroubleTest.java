@@ -39,7 +39,10 @@ class TroubleTest {
         QueueSettings usual = QueueSettings.defaults();
         Map<String, String> queues =
                 Map.of(
-                        "sound", story.emulator.createQueue(id + "-sound"),
+                        "sound",
+                                story.emulator.createQueue(
+                                        id + "-sound",
+                                        usual.appEngineRoutingOverride("mail", "", "")),
                         "paused", story.emulator.createQueue(id + "-paused", usual.paused()),
                         "moved",
                                 story.emulator.createQueue(
@@ -53,7 +56,16 @@ class TroubleTest {
         StringBuilder inserts = new StringBuilder("EXECUTE STATEMENT SET BEGIN ");
         queues.forEach(
                 (name, queue) -> {
-                    tables.append(story.table(name, "body STRING", "queue=" + queue));
+                    String[] appEngine = {
+                        "queue=" + queue,
+                        "http.url=",
+                        "target.type=app-engine",
+                        "app-engine.relative-uri=/"
+                    };
+                    tables.append(
+                            name.equals("routed")
+                                    ? story.table(name, "body STRING", appEngine)
+                                    : story.table(name, "body STRING", "queue=" + queue));
                     inserts.append("INSERT INTO %s SELECT * FROM notes; ".formatted(name));
                 });
 

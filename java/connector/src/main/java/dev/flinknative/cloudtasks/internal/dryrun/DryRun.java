@@ -11,13 +11,13 @@ import org.apache.flink.runtime.execution.SuppressRestartsException;
 import java.io.IOException;
 import java.util.Collection;
 
-/** Refuses restored tasks. */
+/** Keeps the state of dry runs and real ones apart. */
 public final class DryRun {
     private DryRun() {}
 
-    public static SuppressRestartsException refusalOfTasks(Description sink) throws IOException {
+    public static SuppressRestartsException refusalOfState(Description sink) throws IOException {
         return new SuppressRestartsException(
-                new IllegalArgumentException(Plan.of(sink).refusalOfTasks));
+                new IllegalArgumentException(Plan.of(sink).refusalOfState));
     }
 
     /** A dry run stages nothing, so all that its committer gets is a real run's. */
@@ -29,7 +29,7 @@ public final class DryRun {
                 if (requests.stream()
                         .map(CommitRequest::getCommittable)
                         .anyMatch(receipts::leavesTasks)) {
-                    throw refusalOfTasks(sink);
+                    throw refusalOfState(sink);
                 }
             }
 

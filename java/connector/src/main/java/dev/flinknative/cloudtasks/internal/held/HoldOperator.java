@@ -85,8 +85,10 @@ final class HoldOperator extends AbstractStreamOperator<Tuple2<String, byte[]>>
         long wait = CatchUp.lengthAfter(stamp == null ? 0 : now - stamp.takenMillis);
         long leavingSoon =
                 reminders.held.restore(stamp == null, now + Math.min(wait, settings.leadMillis));
-        if (settings.isDryRun && !stamps.contains(DRY_RUN) && reminders.held.size() > 0) {
-            throw DryRun.refusalOfTasks(settings.description);
+        if (stamps.contains(DRY_RUN)
+                ? !settings.isDryRun
+                : settings.isDryRun && reminders.held.size() > 0) {
+            throw DryRun.refusalOfState(settings.description);
         }
         if (stamp != null && !stamp.keyShape.equals(keyShape())) {
             if (reminders.held.size() > 0) {

@@ -15,6 +15,8 @@ import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
+import java.io.IOException;
+
 /**
  * Lets each key's last change through, in batch mode. Flink then groups the input by key, but loses
  * the order within one, so each change comes with its number.
@@ -57,8 +59,13 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
         if (last != null && !last.f0.equals(change.f0)) {
             endKey();
         }
-        if (last == null || last.f2 <= change.f2) {
+        if (last == null) {
             last = change.copy();
+        } else if (last.f2 <= change.f2) {
+            tellOfLoser(last, change);
+            last = change.copy();
+        } else {
+            tellOfLoser(change, last);
         }
     }
 
@@ -87,6 +94,18 @@ final class LastChangeOperator extends AbstractStreamOperator<Tuple2<String, byt
             emit(change.f0, Change.NO_TASK);
         }
         times.forEachLeft(first, now, task -> emit(change.f0, task.alone().encode()));
+    }
+
+    private void tellOfLoser(
+            Tuple3<String, byte[], Long> loser, Tuple3<String, byte[], Long> winner)
+            throws IOException {
+        if (wantsNews && Change.hasTask(Tuple2.of(loser.f0, loser.f1))) {
+            HoldEvent event =
+                    Change.hasTask(Tuple2.of(winner.f0, winner.f1))
+                            ? HoldEvent.REPLACED
+                            : HoldEvent.CANCELLED;
+            output.collect(new StreamRecord<>(Change.news(event, HeldTask.decode(loser.f1))));
+        }
     }
 
     private void emit(String key, byte[] task) {

@@ -144,8 +144,9 @@ public final class Pump implements Closeable {
         if (!closed) {
             closed = true;
             try (Closeable handler = this.handler::close;
-                    Closeable lastLines = this::storeAuditLog) {
-                role.close();
+                    Closeable lastLines = this::storeAuditLog;
+                    NativeRole ending = role) {
+                takeLastAuditLines();
             }
         }
     }
@@ -198,6 +199,17 @@ public final class Pump implements Closeable {
                 replays.blameRow(fatal);
             }
             throw fatal;
+        }
+    }
+
+    /** A restart would not bring back the names that the service gave. */
+    private void takeLastAuditLines() throws IOException {
+        for (boolean more = true; more && auditLog != null; ) {
+            Report report = role.poll();
+            if (report.auditLines != null) {
+                auditLog.write(report.auditLines);
+            }
+            more = report.more;
         }
     }
 

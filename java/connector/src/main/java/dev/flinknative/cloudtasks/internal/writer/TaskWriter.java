@@ -47,12 +47,13 @@ public abstract class TaskWriter<T> implements StatefulSinkWriter<T, byte[]> {
     public void restore(Collection<byte[]> envelopes) throws IOException {
         try {
             for (byte[] envelope : envelopes) {
-                writer.restore(envelope);
+                try {
+                    writer.restore(envelope);
+                } catch (IllegalArgumentException otherSettings) {
+                    throw new SuppressRestartsException(otherSettings);
+                }
             }
             pump.poll();
-        } catch (IllegalArgumentException otherSettings) {
-            IOUtils.closeQuietly(pump);
-            throw new SuppressRestartsException(otherSettings);
         } catch (Throwable e) {
             IOUtils.closeQuietly(pump);
             throw e;
