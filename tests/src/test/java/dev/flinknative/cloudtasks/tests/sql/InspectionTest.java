@@ -42,13 +42,7 @@ class InspectionTest extends SqlTestBase {
                 Row.of("gone", "2"),
                 Row.of("gone", null),
                 Row.of("old", "-2"));
-        table(
-                "reminders",
-                "id STRING PRIMARY KEY NOT ENFORCED, due TIMESTAMP_LTZ(6) METADATA FROM"
-                        + " 'schedule-time'",
-                "sink.schedule.lead-time=1 h",
-                "sink.schedule.max-lateness=1 h",
-                "sink.audit.path=" + folder.toUri());
+        auditedReminders();
 
         run(
                 "INSERT INTO reminders SELECT f0, TIMESTAMPADD(DAY, CAST(f1 AS INT),"
@@ -64,13 +58,7 @@ class InspectionTest extends SqlTestBase {
     @Test
     void rowThatLeavesAFilterJustBeforeTheEndIsLoggedAsCancelled() throws Exception {
         view("visits", Row.of("ada"), Row.of("ada"));
-        table(
-                "reminders",
-                "id STRING PRIMARY KEY NOT ENFORCED, due TIMESTAMP_LTZ(6) METADATA FROM"
-                        + " 'schedule-time'",
-                "sink.schedule.lead-time=1 h",
-                "sink.schedule.max-lateness=1 h",
-                "sink.audit.path=" + folder.toUri());
+        auditedReminders();
 
         run(
                 "INSERT INTO reminders SELECT f0, CURRENT_TIMESTAMP + INTERVAL '2' DAY FROM visits"
@@ -79,5 +67,15 @@ class InspectionTest extends SqlTestBase {
         assertThat(AuditLines.in(folder))
                 .extracting(line -> line.get("event").asText())
                 .containsExactly("held", "cancelled");
+    }
+
+    private void auditedReminders() {
+        table(
+                "reminders",
+                "id STRING PRIMARY KEY NOT ENFORCED, due TIMESTAMP_LTZ(6) METADATA FROM"
+                        + " 'schedule-time'",
+                "sink.schedule.lead-time=1 h",
+                "sink.schedule.max-lateness=1 h",
+                "sink.audit.path=" + folder.toUri());
     }
 }
