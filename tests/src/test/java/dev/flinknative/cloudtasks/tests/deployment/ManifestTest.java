@@ -3,7 +3,6 @@ package dev.flinknative.cloudtasks.tests.deployment;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.networknt.schema.JsonSchemaFactory;
 import com.networknt.schema.SpecVersion;
@@ -47,13 +46,13 @@ class ManifestTest {
     void theSchemaRefusesAnUnknownFieldAnUnknownValueAndAWrongType() throws IOException {
         JsonNode manifest = Example.manifest();
         manifest.withObject("/spec/job").put("upgrademode", "savepoint").put("state", "paused");
-        manifest.withObject("/spec/flinkConfiguration").put("parallelism.default", 2);
+        manifest.withObject("/spec/job").put("parallelism", "two");
 
         assertThat(violations(manifest))
                 .satisfiesExactlyInAnyOrder(
                         text -> assertThat(text).contains("upgrademode"),
                         text -> assertThat(text).contains("spec.job.state"),
-                        text -> assertThat(text).contains("parallelism.default"));
+                        text -> assertThat(text).contains("spec.job.parallelism"));
     }
 
     @Test
@@ -98,6 +97,8 @@ class ManifestTest {
     void theImageHasTheTestedFlinkAndTheScriptThatTheManifestNames() throws IOException {
         String script = Example.manifest().at("/spec/job/args/1").asText().replace("file://", "");
 
+        assertThat(Example.manifest().at("/spec/flinkVersion").asText())
+                .isEqualTo(FLINK.replaceFirst("(\\d+)\\.(\\d+).*", "v$1_$2"));
         assertThat(Example.text("kubernetes/Containerfile").lines())
                 .contains(
                         "FROM docker.io/library/flink:" + FLINK + "-java17",
@@ -164,10 +165,6 @@ class ManifestTest {
         // Kubernetes itself defines these.
         Stream.of("apiVersion", "kind", "metadata")
                 .forEach(schema.withObject("/properties")::putObject);
-        // This release of the operator is older than Flink 2, so its list of versions is replaced.
-        ArrayNode flinks = schema.withArray("/properties/spec/properties/flinkVersion/enum");
-        flinks.removeAll().add(FLINK.replaceFirst("(\\d+)\\.(\\d+).*", "v$1_$2"));
-
         return JsonSchemaFactory.getInstance(SpecVersion.VersionFlag.V4)
                 .getSchema(schema)
                 .validate(manifest)
