@@ -1,8 +1,10 @@
--- Asks the audit log of a table whose PRIMARY KEY is (user_id, appointment_id).
+-- Tells from an audit log what became of each key's tasks.
 
 SET 'execution.runtime-mode' = 'batch';
 
 SET 'sql-client.execution.result-mode' = 'tableau';
+
+SET 'table.display.max-column-width' = '64';
 
 CREATE TABLE audit (
   `time`       STRING,
@@ -20,17 +22,16 @@ CREATE TABLE audit (
 
 -- One row for each key and schedule time. A restart repeats lines, and leaves some that it has undone. So a task that
 -- exists beats any other line, the latest line beats the rest, and a later 'held' or 'cancelled' ends a key's 'held'.
-CREATE VIEW reminders AS
+CREATE VIEW task_status AS
 SELECT
-  JSON_VALUE(`key`, '$[0]') AS user_id,
-  JSON_VALUE(`key`, '$[1]') AS appointment_id,
+  `key`,
   scheduleTime,
   CASE
     WHEN task IS NULL THEN event
     WHEN scheduleTime > CURRENT_TIMESTAMP THEN 'queued'
     ELSE 'sent'
   END AS status,
-  task
+  REGEXP_EXTRACT(task, '([^/]+)$') AS task_name
 FROM (
   SELECT *,
     ROW_NUMBER() OVER (
@@ -40,6 +41,7 @@ FROM (
   WHERE `key` IS NOT NULL)
 WHERE place = 1 AND (event <> 'held' OR `time` = last_change);
 
-SELECT * FROM reminders WHERE user_id = '42' AND status IN ('held', 'queued');
+-- For PRIMARY KEY (user_id, appointment_id). For a key of one column, write WHERE `key` = 'b-1'.
+SELECT * FROM task_status WHERE JSON_VALUE(`key`, '$[0]') = '42' AND status IN ('held', 'queued');
 
-SELECT * FROM reminders WHERE appointment_id = '7';
+SELECT * FROM task_status WHERE JSON_VALUE(`key`, '$[1]') = '7';

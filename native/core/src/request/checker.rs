@@ -95,7 +95,7 @@ impl Checker {
         let fixed = self.fixed.clone();
         let started = self.unless_bad(&row, |this| {
             let (_, started) = this.start_row(&row, &fixed, body)?;
-            timing::check_horizon(&row, now_millis)?;
+            timing::check_horizon(&row, false, now_millis)?;
             Ok(started)
         });
         match started {
@@ -154,7 +154,7 @@ impl Checker {
         let started = self.unless_bad(&held, |this| {
             let queue = this.queue(&held)?;
             let request = this.rules.release(&held, &present, &none, size(body) > 0)?;
-            timing::check_horizon(&held, now_millis)?;
+            timing::check_horizon(&held, true, now_millis)?;
             this.start(&held, &request, queue, body)
         });
         match started {

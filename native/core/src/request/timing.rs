@@ -173,14 +173,20 @@ pub fn timestamp(micros: i128) -> prost_types::Timestamp {
     }
 }
 
-pub fn check_horizon(record: &TaskRecord, now_millis: i64) -> Result<(), Fault> {
+pub fn check_horizon(record: &TaskRecord, was_held: bool, now_millis: i64) -> Result<(), Fault> {
     let latest = i128::from(now_millis) * 1000 + MAX_SCHEDULE_AHEAD.as_micros() as i128;
     let Some(micros) = schedule_micros(record).filter(|&micros| micros > latest) else {
         return Ok(());
     };
+    let advice = match was_held {
+        true => {
+            "it was held until the input ended or the job was drained, so keep the job running, or stop it without \
+                 --drain"
+        }
+        false => "'sink.schedule.lead-time' holds such a task in Flink for as long as the job runs",
+    };
     let rule = format!(
-        "{} is more than 30 days ahead, which the service refuses; 'sink.schedule.lead-time' holds \
-         such a task in Flink for as long as the job runs",
+        "{} is more than 30 days ahead, which the service refuses; {advice}",
         timestamp(micros)
     );
     Err(Fault::new(Field::ScheduleTime, rule))

@@ -129,7 +129,7 @@ fn check_round_array(before: &str, after: &str) -> Result<(), String> {
 fn check_round_lines(before: &str, after: &str) -> Result<(), &'static str> {
     if !before.is_empty() && !before.ends_with('\n') {
         return Err(
-            "the first row must start a line; put a line break before {rows}, which \\n is not in SQL",
+            "the first row must start a line; remove the wrapper, or put a line break before {rows}, in SQL as in U&'header\\000A{rows}'",
         );
     }
     if after.starts_with("\\n") || (!after.is_empty() && after.trim().is_empty()) {

@@ -31,7 +31,7 @@ impl Checker {
         let (queue, fixed) = (self.queue(row).ok()?, self.fixed.clone());
         let mut request = self.rules.check(row, &fixed, true).ok()?;
         self.sign(row, &mut request, None).ok()?;
-        timing::check_horizon(row, now_millis).ok()?;
+        timing::check_horizon(row, false, now_millis).ok()?;
         let bytes = self.encoder.start(&request, &[], 0) + self.rules.reserved.bytes;
         let room = MAX_TASK_BYTES.saturating_sub(bytes + queue.name.len() + BYTES_ADDED_AT_CLOSE);
         Some(Group { request: self.encoder.finish(&queue.name, None), queue, room })

@@ -128,8 +128,8 @@ class AuditRecipeTest {
                 .containsExactlyInAnyOrder(
                         "0,42,1," + FURTHER + ",held,",
                         "0,42,3," + FAR + ",held,",
-                        "0,42,4," + SOON + ",queued," + story.emulator.tasks().get(0).name(),
-                        "1,42,7," + PAST + ",sent," + story.emulator.tasks().get(1).name());
+                        "0,42,4," + SOON + ",queued," + story.emulator.tasks().get(0).id(),
+                        "1,42,7," + PAST + ",sent," + story.emulator.tasks().get(1).id());
     }
 
     private static String line(int second, String event, Instant due) {
@@ -156,15 +156,15 @@ class AuditRecipeTest {
                 Files.readString(Built.REPOSITORY.resolve("examples/sql/recipes/audit.sql"))
                         .replaceAll("(?m)^(--.*)?\n", "")
                         .replace("file:///tmp/audit", log.toUri().toString())
-                        .split("SELECT \\* FROM reminders", -1);
+                        .split("SELECT \\* FROM task_status", -1);
         story.cluster.run(
                 parts[0]
                         + story.boundedSource("answers", "line STRING", "raw")
                         + """
-                        INSERT INTO answers SELECT CONCAT_WS(',', question, user_id, appointment_id,
+                        INSERT INTO answers SELECT CONCAT_WS(',', question, JSON_VALUE(`key`, '$[0]'), JSON_VALUE(`key`, '$[1]'),
                           REPLACE(DATE_FORMAT(scheduleTime, 'yyyy-MM-dd HH:mm:ss'), ' ', 'T') || 'Z',
-                          status, COALESCE(task, ''))
-                        FROM (SELECT '0' AS question, * FROM reminders %s UNION ALL SELECT '1', * FROM reminders %s)
+                          status, COALESCE(task_name, ''))
+                        FROM (SELECT '0' AS question, * FROM task_status %s UNION ALL SELECT '1', * FROM task_status %s)
                         """
                                 .formatted(parts[1].replace(";", ""), parts[2].replace(";", "")));
         List<String> answers = new ArrayList<>();

@@ -69,6 +69,20 @@ class InspectionTest extends SqlTestBase {
                 .containsExactly("held", "cancelled");
     }
 
+    @Test
+    void heldTaskBeyondThirtyDaysSaysThatTheEndOfTheInputReleasedIt() throws Exception {
+        auditedReminders();
+
+        String failure =
+                start("INSERT INTO reminders SELECT 'far', CURRENT_TIMESTAMP + INTERVAL '60' DAY")
+                        .awaitFailure();
+
+        assertThat(failure).contains("more than 30 days ahead", "held until the input ended");
+        assertThat(AuditLines.in(folder))
+                .extracting(line -> line.get("event").asText())
+                .containsExactly("held", "refused");
+    }
+
     private void auditedReminders() {
         table(
                 "reminders",

@@ -8,6 +8,9 @@ import org.apache.flink.api.common.TaskInfo;
 final class Printer {
     private final String prefix;
 
+    /** The SQL Client does not end the line on which it echoes its statement. */
+    private String start = "\n";
+
     Printer(TaskInfo task) {
         prefix =
                 task.getNumberOfParallelSubtasks() > 1
@@ -17,7 +20,8 @@ final class Printer {
 
     /** In one write, so that no other subtask's lines come between. */
     void print(String lines) {
-        byte[] bytes = (prefix + lines + "\n").getBytes(UTF_8);
+        byte[] bytes = (start + prefix + lines + "\n").getBytes(UTF_8);
+        start = "";
         System.out.write(bytes, 0, bytes.length);
         System.out.flush();
     }
