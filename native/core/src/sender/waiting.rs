@@ -16,6 +16,8 @@ const REPORT_EVERY_MILLIS: u64 = 100;
 
 #[derive(Default)]
 pub struct Waiting {
+    tasks: usize,
+    /// A queue without tasks stays until the next report, so that its next task allocates nothing.
     queues: HashMap<Arc<Queue>, InQueue>,
     /// The queues that have gauges.
     shown: HashMap<String, Gauges>,
@@ -40,18 +42,17 @@ struct Gauges {
 impl Waiting {
     pub fn add(&mut self, pending: &Pending) {
         let queue = self.queues.entry(pending.task.queue.clone()).or_default();
+        self.tasks += 1;
         queue.tasks += 1;
         *queue.tasks_taken_at.entry(pending.taken_at_millis).or_default() += 1;
     }
 
     pub fn remove(&mut self, pending: &Pending) {
         let Some(queue) = self.queues.get_mut(&pending.task.queue) else { return };
+        self.tasks -= 1;
         queue.tasks -= 1;
-        if queue.tasks == 0 {
-            self.queues.remove(&pending.task.queue);
-        } else if let Entry::Occupied(mut tasks) =
-            queue.tasks_taken_at.entry(pending.taken_at_millis)
-        {
+        queue.first_seen_millis.take_if(|_| queue.tasks == 0);
+        if let Entry::Occupied(mut tasks) = queue.tasks_taken_at.entry(pending.taken_at_millis) {
             *tasks.get_mut() -= 1;
             if *tasks.get() == 0 {
                 tasks.remove();
@@ -61,12 +62,11 @@ impl Waiting {
 
     /// The report that finds no task is never left out, since a committer's next may be far off.
     pub fn report(&mut self, now_millis: i64, report: &mut Report) {
-        if !self.queues.is_empty()
-            && now_millis.abs_diff(self.reported_millis) < REPORT_EVERY_MILLIS
-        {
+        if self.tasks > 0 && now_millis.abs_diff(self.reported_millis) < REPORT_EVERY_MILLIS {
             return;
         }
         self.reported_millis = now_millis;
+        self.queues.retain(|_, queue| queue.tasks > 0);
         let mut oldest = 0;
         for (queue, waiting) in &mut self.queues {
             let taken = waiting.tasks_taken_at.keys().next();
